@@ -7,15 +7,15 @@ __version__ = "0.1.0"
 
 # Names are imported on first use, so that nobody waits for a library they do not need.
 _HOMES = {
-    "cosmology": ["CPL", "FLAT_LCDM", "LCDM", "WCDM", "Model"],
+    "models.model": ["CPL", "FLAT_LCDM", "LCDM", "WCDM", "Model"],
     "errors": ["InputError"],
     "estimators.exact": ["Exact"],
     "estimators.gp": ["GP"],
     "estimators.lineup": ["methods", "paper_methods"],
     "estimators.maf": ["MAF"],
     "estimators.mcmc": ["Emcee"],
-    "loading": ["load"],
-    "priors": ["Normal", "Uniform"],
+    "tables.loading": ["load"],
+    "models.priors": ["Normal", "Uniform"],
     "report.export": ["save"],
     "report.figures": ["plot"],
     "report.page": ["write_report"],
@@ -25,8 +25,8 @@ _HOMES = {
     "studies.runner": ["Runner"],
     "studies.sensitivity": ["mrsa"],
     "studies.truths": ["Truth"],
-    "systematics": ["with_systematics"],
-    "table": ["Table"],
+    "tables.systematics": ["with_systematics"],
+    "tables.table": ["Table"],
 }
 __all__ = sorted(name for names in _HOMES.values() for name in names)
 

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from analysis.arrays import Array
-from analysis.grid import Grid
+from analysis.support.text import TextTable
 
 MEDIAN = (0.5,)
 LEVELS = (0.025, 0.16, 0.5, 0.84, 0.975)
@@ -132,7 +132,7 @@ class Posterior:
     def _repr_html_(self) -> str:
         rows = [(name, str(summary)) for name, summary in self.parameters.items()]
         notes = (self.assumptions, *self.warnings)
-        return Grid(("Parameter", f"{self.method}: median and 68%"), rows, notes=notes).html()
+        return TextTable(("Parameter", f"{self.method}: median and 68%"), rows, notes=notes).html()
 
 
 @dataclass(frozen=True, eq=False)
@@ -183,7 +183,7 @@ class Estimates:
         """Half the 16-84% range."""
         return (self.quantile(0.84) - self.quantile(0.16)) / 2
 
-    def against(self, yardstick: Estimates) -> tuple[float, float]:
+    def rms_difference(self, yardstick: Estimates) -> tuple[float, float]:
         """The rms error of the medians, and the rms fractional error of the 68% widths."""
         errors = np.array([self.median - yardstick.median, self.error / yardstick.error - 1])
         median, width = np.sqrt((errors**2).mean(axis=1)).tolist()

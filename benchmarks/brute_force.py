@@ -7,7 +7,7 @@ from scipy.ndimage import maximum_filter
 from scipy.optimize import minimize
 
 from analysis.arrays import Array
-from analysis.table import Table
+from analysis.tables.table import Table
 
 _BOUNDS = np.log(np.array([[20, 5000], [0.1, 100]]))
 

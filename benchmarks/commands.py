@@ -15,8 +15,8 @@ import numpy as np
 
 import analysis as h0
 from analysis.cli.options import KERNELS
-from analysis.cosmology import MODELS
-from analysis.grid import Grid
+from analysis.models.model import MODELS
+from analysis.support.text import TextTable
 from benchmarks.timing import Cost, empty_cache, process_cost
 
 BUDGETS = {
@@ -44,7 +44,7 @@ def cost(arguments: str) -> Cost:
     return process_cost([str(Path(sys.executable).with_name("h0")), *shlex.split(arguments)])
 
 
-def start_up() -> Grid:
+def start_up() -> TextTable:
     """The first run compiles and trains; later ones load what it cached."""
     rows = []
     for arguments, budget in BUDGETS.items():
@@ -52,7 +52,7 @@ def start_up() -> Grid:
             first, later = cost(arguments), cost(arguments)
         times = (f"{first.seconds:.2f}", f"{later.seconds:.2f}")
         rows.append([f"`h0 {arguments}`", *times, budget, f"{first.gigabytes:.2f}"])
-    return Grid(["Command", "First run [s]", "Later [s]", "Budget [s]", "Memory [GB]"], rows)
+    return TextTable(["Command", "First run [s]", "Later [s]", "Budget [s]", "Memory [GB]"], rows)
 
 
 def write_table(folder: Path, rows: int, correlated: bool) -> str:
@@ -76,7 +76,7 @@ def every_command(rows: int, correlated: bool) -> list[Cost]:
         return [cost(f"{command} {source}") for command in commands]
 
 
-def sizes() -> Grid:
+def sizes() -> TextTable:
     """Seconds on one core with independent errors, then with a full covariance from a file."""
     one_core = dict.fromkeys(("LOKY_MAX_CPU_COUNT", "OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"), "1")
     cases = list(product(ROWS, (False, True)))
@@ -89,4 +89,4 @@ def sizes() -> Grid:
         times = [f"{plain.seconds:.1f} / {full.seconds:.1f}" for plain, full in pairs]
         memory = max(one.gigabytes for one in found)
         lines.append([f"`{command.removesuffix(' --out {folder}')}`", *times, f"{memory:.1f}"])
-    return Grid(["Command", *(f"{rows:,} rows" for rows in ROWS), "Most GB"], lines)
+    return TextTable(["Command", *(f"{rows:,} rows" for rows in ROWS), "Most GB"], lines)

@@ -12,10 +12,10 @@ from threadpoolctl import threadpool_limits
 
 import analysis as h0
 from analysis.arrays import Array
-from analysis.batch import Batch
 from analysis.estimators.base import Estimator
-from analysis.grid import Grid
-from analysis.table import Table
+from analysis.support.text import TextTable
+from analysis.tables.batch import Batch
+from analysis.tables.table import Table
 from benchmarks import peers
 from benchmarks.brute_force import global_H0
 from benchmarks.timing import duration, empty_cache, timed
@@ -148,7 +148,7 @@ def tables_race(table: Table, per_table: float) -> Race:
     )
 
 
-def run() -> Grid:
+def run() -> TextTable:
     torch.set_num_threads(1)
     table = h0.load("cc33")
     subsets = h0.mrsa(table, "exact", seed=SEED).subsets[:]
@@ -166,4 +166,4 @@ def run() -> Grid:
         flow = flow_race(table, mocks[:300])
         whole = tables_race(table, min(race.theirs for race in exact) + gp[0].theirs + flow.theirs)
     header = ["Work", "Peer", "Peer's time", "Ours", "Ratio", "Goal", "Agreement"]
-    return Grid(header, [race.cells() for race in (*exact, *sampler, *gp, every, flow, whole)])
+    return TextTable(header, [race.cells() for race in (*exact, *sampler, *gp, every, flow, whole)])

@@ -21,7 +21,7 @@ from sklearn.gaussian_process.kernels import RBF, ConstantKernel
 
 from analysis.arrays import Array
 from analysis.estimators.mcmc import autocorrelation_time
-from analysis.table import Table
+from analysis.tables.table import Table
 
 # Each move with the steps that it needs to span 50 autocorrelation times, as our chains do.
 MOVES = {"stretch": (emcee.moves.StretchMove, 1500), "DE": (emcee.moves.DEMove, 400)}

@@ -7,7 +7,7 @@ import pytest
 
 import analysis as h0
 from analysis.cli import main, options
-from analysis.estimators.gp.prior import KERNELS
+from analysis.estimators.fast.gp.prior import KERNELS
 
 
 @pytest.fixture

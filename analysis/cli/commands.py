@@ -11,13 +11,13 @@ from pathlib import Path
 from typing import Any
 
 import analysis as h0
-from analysis.advice import advice
 from analysis.errors import InputError
 from analysis.estimators.lineup import Lineup
 from analysis.report.folder import require_free
 from analysis.report.tables import data_grid, data_record
-from analysis.studies.workers import connect
-from analysis.table import Table
+from analysis.support.workers import connect
+from analysis.tables.advice import advice
+from analysis.tables.table import Table
 
 _DATA_OPTIONS = "columns covariance select drop systematics systematics_rows systematics_scale"
 _STUDY_OPTIONS = {

@@ -5,9 +5,9 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
 
-from analysis.batch import Batch
 from analysis.posterior import LEVELS, Estimates, Posterior
-from analysis.table import Table
+from analysis.tables.batch import Batch
+from analysis.tables.table import Table
 
 MAX_TABLES = 20_000_000
 

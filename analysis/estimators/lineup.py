@@ -7,10 +7,10 @@ from dataclasses import dataclass
 from typing import TypeVar
 
 from analysis.arrays import Array
-from analysis.cosmology import MODELS, Model
 from analysis.errors import InputError, OutOfReach, choose
 from analysis.estimators.base import Estimator
-from analysis.priors import Prior
+from analysis.models.model import MODELS, Model
+from analysis.models.priors import Prior
 
 NAMES = ("emcee", "gp", "gp-opt", "maf", "exact")
 Answer = TypeVar("Answer")

@@ -11,13 +11,13 @@ from scipy.optimize import minimize
 from scipy.special import chdtrc
 
 from analysis.arrays import Array
-from analysis.cosmology import DEFAULT_H0_PRIOR, FLAT_LCDM, Model
 from analysis.errors import InputError
 from analysis.estimators.base import Estimator
-from analysis.likelihood import Likelihood
+from analysis.likelihood.linear import Likelihood
+from analysis.models.model import DEFAULT_H0_PRIOR, FLAT_LCDM, Model
+from analysis.models.priors import Uniform
 from analysis.posterior import Diagnostics, Posterior, Summary
-from analysis.priors import Uniform
-from analysis.table import Table
+from analysis.tables.table import Table
 
 
 @dataclass(frozen=True)

@@ -7,13 +7,13 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from analysis.arrays import Array
-from analysis.grid import Grid
 from analysis.posterior import Measured
-from analysis.published import published
 from analysis.report.notebook import grid
 from analysis.studies.accuracy import Accuracy
 from analysis.studies.sensitivity import Sensitivity, Spread
 from analysis.studies.statistics import bootstrap, central_ranges, resample
+from analysis.support.text import TextTable
+from analysis.tables.published import published
 
 QUANTITIES = {
     "table2": ["Mode offset", "Median offset", "95% range"],
@@ -40,7 +40,7 @@ def mean_and_sd(study: Accuracy) -> Ours:
     return {label: [found.mean, found.sd] for label, found in study.results.items()}
 
 
-def beside_paper(name: str, ours: Ours) -> Grid:
+def beside_paper(name: str, ours: Ours) -> TextTable:
     """One of the paper's tables, named as in `QUANTITIES`."""
     paper = published()[name]
     rows = [
@@ -53,7 +53,7 @@ def beside_paper(name: str, ours: Ours) -> Grid:
 
 def among_repeats(
     whole: Sensitivity, low: Sensitivity, high: Sensitivity, *, draws: int, repeats: int
-) -> Grid:
+) -> TextTable:
     """Tables 2 and 3 over every subset, and the published values among repeats of a study."""
     rows = []
     for label, spread in whole.results.items():

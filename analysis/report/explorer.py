@@ -9,14 +9,14 @@ from typing import Any
 import ipywidgets as widgets
 import numpy as np
 
-from analysis.cosmology import MODELS
 from analysis.errors import InputError
-from analysis.estimators.gp.prior import KERNELS
+from analysis.estimators.fast.gp.prior import KERNELS
 from analysis.estimators.lineup import methods
+from analysis.models.model import MODELS
 from analysis.report.figures import curves
 from analysis.studies.fitting import Fit, fit
-from analysis.systematics import with_systematics
-from analysis.table import Table
+from analysis.tables.systematics import with_systematics
+from analysis.tables.table import Table
 
 
 class Explorer:

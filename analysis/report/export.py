@@ -13,7 +13,6 @@ from typing import Any
 import numpy as np
 
 from analysis.arrays import Array
-from analysis.grid import Grid
 from analysis.posterior import Posterior
 from analysis.report.figures import standard_figures
 from analysis.report.folder import write_together
@@ -24,7 +23,8 @@ from analysis.studies.fitting import Fit
 from analysis.studies.leave_out import Influence
 from analysis.studies.result import Result
 from analysis.studies.sensitivity import Sensitivity
-from analysis.table import Table
+from analysis.support.text import TextTable
+from analysis.tables.table import Table
 
 _STEMS = {
     Table: "data",
@@ -66,14 +66,16 @@ def save(
     if isinstance(subject, Sensitivity | Accuracy):
         values = np.column_stack([answer.values for answer in subject.results.values()])
         if len(values) <= _MAX_LISTED:
-            texts[f"{stem}-H0.csv"] = Grid(list(subject.results), values.astype(str).tolist()).csv()
+            texts[f"{stem}-H0.csv"] = TextTable(
+                list(subject.results), values.astype(str).tolist()
+            ).csv()
     files = {name: text.encode() for name, text in texts.items()}
     files |= {f"{stem}-{drawn.name}.png": drawn.figure.png() for drawn in standard_figures(subject)}
     write_together(Path(folder), stem, files)
     return [Path(folder, name) for name in files]
 
 
-def _numbers(result: Result[Any]) -> Grid:
+def _numbers(result: Result[Any]) -> TextTable:
     """One number to a cell, in full precision, so that a spreadsheet can compute with them."""
     if isinstance(result, Influence):
         return result.grid()
@@ -88,7 +90,7 @@ def _numbers(result: Result[Any]) -> Grid:
     entries = {label: dict(flatten(entry)) for label, entry in result.as_dict()["results"].items()}
     keys = list(dict.fromkeys(key for entry in entries.values() for key in entry))
     rows = [[label, *(entry.get(key, "") for key in keys)] for label, entry in entries.items()]
-    return Grid(["method", *keys], rows)
+    return TextTable(["method", *keys], rows)
 
 
 def _getdist(root: str, posterior: Posterior) -> dict[str, str]:

@@ -8,9 +8,9 @@ from collections.abc import Iterable, Sequence
 from IPython.display import Image, Markdown
 from myst_nb import glue
 
-from analysis.grid import Grid
 from analysis.posterior import Measured
 from analysis.report.figures.style import Picture
+from analysis.support.text import TextTable
 
 os.environ.setdefault("H0_KEEP_RESULTS", "1")
 
@@ -20,9 +20,9 @@ def _is_live() -> bool:
     return "H0_BOOK_BUILD" not in os.environ
 
 
-def show(name: str, item: Picture | Grid, *, live: bool = True) -> None:
+def show(name: str, item: Picture | TextTable, *, live: bool = True) -> None:
     """Offer a figure to `{glue:figure}`, or a table to `{glue:md}`; `live` shows it too."""
-    shown = Markdown(item.markdown()) if isinstance(item, Grid) else Image(item.png())
+    shown = Markdown(item.markdown()) if isinstance(item, TextTable) else Image(item.png())
     glue(name, shown, display=live and _is_live())
 
 
@@ -43,6 +43,6 @@ def cell(value: object) -> str:
     return str(value)
 
 
-def grid(header: Sequence[str], rows: Iterable[Sequence[object]]) -> Grid:
+def grid(header: Sequence[str], rows: Iterable[Sequence[object]]) -> TextTable:
     """A table whose cells are formatted as by `quote`."""
-    return Grid(header, [[cell(value) for value in row] for row in rows])
+    return TextTable(header, [[cell(value) for value in row] for row in rows])

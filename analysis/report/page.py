@@ -11,7 +11,6 @@ from typing import Any
 
 from jinja2 import Template
 
-from analysis.advice import advice
 from analysis.errors import InputError
 from analysis.estimators.lineup import Lineup, Methods, as_lineup
 from analysis.report.figures import standard_figures
@@ -24,7 +23,8 @@ from analysis.studies.leave_out import influence
 from analysis.studies.result import Result
 from analysis.studies.runner import Runner
 from analysis.studies.sensitivity import mrsa
-from analysis.table import Table
+from analysis.tables.advice import advice
+from analysis.tables.table import Table
 
 PAGE = "index.html"
 

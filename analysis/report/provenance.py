@@ -4,7 +4,7 @@ import platform
 from importlib.metadata import version
 
 from analysis import __version__
-from analysis.cache import LIBRARIES
+from analysis.support.cache import LIBRARIES
 
 
 def versions(*others: str) -> dict[str, str]:

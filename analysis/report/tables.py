@@ -4,19 +4,19 @@ from __future__ import annotations
 
 from typing import Any
 
-from analysis.advice import advice
-from analysis.grid import Grid
 from analysis.studies.result import describe
-from analysis.table import Table
+from analysis.support.text import TextTable
+from analysis.tables.advice import advice
+from analysis.tables.table import Table
 
 
-def data_grid(table: Table) -> Grid:
+def data_grid(table: Table) -> TextTable:
     numbers = {key: [f"{x:.10g}" for x in getattr(table, key)] for key in ("z", "H", "sigma")}
     columns = numbers | {
         key: list(cells) for key, cells in table.columns.items() if key not in numbers
     }
     notes = [describe(table), *table.notes]
-    return Grid(list(columns), list(zip(*columns.values(), strict=True)), notes=notes)
+    return TextTable(list(columns), list(zip(*columns.values(), strict=True)), notes=notes)
 
 
 def data_record(table: Table) -> dict[str, Any]:

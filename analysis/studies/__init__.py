@@ -1,0 +1,1 @@
+"""Fitting one table, or many that derive from it."""

@@ -9,11 +9,10 @@ from typing import Any, Literal
 import numpy as np
 
 from analysis.arrays import Array
-from analysis.batch import Batch
-from analysis.cosmology import Model
 from analysis.errors import choose
 from analysis.estimators.exact import Exact
 from analysis.estimators.lineup import Methods, as_lineup
+from analysis.models.model import Model
 from analysis.posterior import Estimates, Measured
 from analysis.studies import statistics
 from analysis.studies.fitting import fit_many, require_count
@@ -21,8 +20,9 @@ from analysis.studies.mocks import RECIPES, mock_tables, noisy_copies
 from analysis.studies.result import Result
 from analysis.studies.runner import Runner
 from analysis.studies.truths import TRUTHS, Truth, model_truth
-from analysis.systematics import add_systematics, with_systematics
-from analysis.table import Table
+from analysis.tables.batch import Batch
+from analysis.tables.systematics import add_systematics, with_systematics
+from analysis.tables.table import Table
 
 _INTERVALS = {68: (0.16, 0.84), 95: (0.025, 0.975)}
 RANK_LEVELS = tuple(step / 20 for step in range(1, 20))

@@ -15,7 +15,7 @@ from analysis.estimators.lineup import Lineup, Methods, as_lineup
 from analysis.posterior import LEVELS, Estimates, Posterior
 from analysis.studies.result import Result
 from analysis.studies.runner import Runner, Tables, chunks
-from analysis.table import Table
+from analysis.tables.table import Table
 
 _CRITERIA = {"chi2": "χ²", "AIC": "AIC", "BIC": "BIC", "log_evidence": "ln evidence"}
 

@@ -9,7 +9,6 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from analysis.arrays import Array
-from analysis.batch import Batch
 from analysis.errors import choose
 from analysis.estimators.lineup import Methods, as_lineup
 from analysis.posterior import MEDIAN
@@ -17,7 +16,8 @@ from analysis.studies.fitting import fit_many
 from analysis.studies.result import Result
 from analysis.studies.runner import Runner
 from analysis.studies.subsets import rows_to_drop
-from analysis.table import Table
+from analysis.tables.batch import Batch
+from analysis.tables.table import Table
 
 
 class Shifts(NamedTuple):

@@ -9,11 +9,10 @@ from numpy.polynomial import Polynomial
 from scipy.optimize import linprog
 
 from analysis.arrays import Array
-from analysis.batch import Batch
 from analysis.errors import InputError, choose
-from analysis.noise import colour
 from analysis.studies.truths import Truth
-from analysis.table import Table
+from analysis.tables.batch import Batch
+from analysis.tables.table import Table
 
 RECIPES = {
     "realistic": "one true curve, the table's redshifts and noise from its covariance",
@@ -78,5 +77,5 @@ def mock_tables(table: Table, truth: Truth, recipe: str, draws: int, seed: int) 
 
 def noisy_copies(table: Table, curves: Array, rng: np.random.Generator) -> Batch:
     """Each row of `curves` as the table's instrument would measure it."""
-    H = curves + colour(table, rng.standard_normal(curves.shape))
+    H = curves + table.noise.colour(rng.standard_normal(curves.shape))
     return Batch.stacked(table.z, H, table.sigma, table.correlation)

@@ -8,8 +8,8 @@ from dataclasses import dataclass, field
 from typing import Any, Generic, TypeVar
 
 from analysis.estimators.lineup import Lineup
-from analysis.grid import Grid
-from analysis.table import Table
+from analysis.support.text import TextTable
+from analysis.tables.table import Table
 
 Answer = TypeVar("Answer")
 
@@ -48,7 +48,7 @@ class Result(ABC, Generic[Answer]):
     def assumptions(self) -> dict[str, str]:
         return {label: self.lineup.estimators[label].assumptions for label in self.results}
 
-    def grid(self) -> Grid:
+    def grid(self) -> TextTable:
         """The summary, with notes on the data, the errors, the models and their priors."""
         shared: dict[str, list[str]] = {}
         for label, assumptions in self.assumptions.items():
@@ -57,7 +57,7 @@ class Result(ABC, Generic[Answer]):
         data = describe(self.table)
         warnings = [f"Warning: {warning}." for warning in self.warnings]
         notes = [self.description, data, *self.table.notes, *models, *self.details(), *warnings]
-        return Grid(*self.cells(), notes=notes)
+        return TextTable(*self.cells(), notes=notes)
 
     def details(self) -> list[str]:
         """Further notes for the summary."""

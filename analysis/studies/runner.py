@@ -14,13 +14,13 @@ from typing import Any, Protocol
 
 from threadpoolctl import threadpool_limits
 
-from analysis import cache
-from analysis.batch import Batch
 from analysis.errors import InputError
 from analysis.estimators.base import Estimator
 from analysis.posterior import LEVELS, Estimates
-from analysis.progress import progress_bar
-from analysis.studies.workers import on_cluster, on_cores
+from analysis.support import cache
+from analysis.support.progress import progress_bar
+from analysis.support.workers import on_cluster, on_cores
+from analysis.tables.batch import Batch
 
 _WORTH_WORKERS = 4.0  # seconds of work; starting a worker costs one or two
 _WORTH_SAVING = 1.0
@@ -73,7 +73,7 @@ class Runner:
         module = type(estimator).__module__
         # An edit to a user's own estimator would not change the key.
         keep = cache.keeps_results() and module.startswith("analysis.")
-        study = cache.fingerprint(cache.code_fingerprint(module), estimator, tables, levels)
+        study = cache.fingerprint(cache.code_fingerprint(), estimator, tables, levels)
         keys = [f"{study}-{index}" for index in range(len(parts))]
         stored = enumerate(map(cache.load, keys))
         done = {index: Estimates(levels, **arrays) for index, arrays in stored if arrays}

@@ -11,7 +11,6 @@ from typing import Any, Literal
 import numpy as np
 
 from analysis.arrays import Array
-from analysis.batch import Batch
 from analysis.estimators.base import Estimator
 from analysis.estimators.lineup import Methods, as_lineup
 from analysis.posterior import MEDIAN, Estimates
@@ -22,7 +21,8 @@ from analysis.studies.result import Result
 from analysis.studies.runner import Runner, Tables
 from analysis.studies.subsets import EverySubset, random_subsets, region_rows, rows_to_drop
 from analysis.studies.truths import model_truth
-from analysis.table import Table
+from analysis.tables.batch import Batch
+from analysis.tables.table import Table
 
 PERCENTILES = (2.5, 16, 50, 84, 97.5)
 

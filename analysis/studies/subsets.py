@@ -8,9 +8,9 @@ from math import comb
 import numpy as np
 
 from analysis.arrays import Array
-from analysis.batch import Batch
 from analysis.errors import InputError, choose
-from analysis.table import MIN_ROWS, Table
+from analysis.tables.batch import Batch
+from analysis.tables.table import MIN_ROWS, Table
 
 # The share of a region's rows that the paper keeps.
 _KEPT = {"all": 26 / 33, "low": 13 / 17, "high": 13 / 16}

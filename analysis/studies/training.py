@@ -5,14 +5,14 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from analysis.batch import Batch
 from analysis.estimators.exact import Exact
 from analysis.estimators.maf import MAF
 from analysis.studies.mocks import mock_tables
 from analysis.studies.runner import Runner
 from analysis.studies.truths import model_truth
-from analysis.studies.workers import on_cores
-from analysis.table import Table
+from analysis.support.workers import on_cores
+from analysis.tables.batch import Batch
+from analysis.tables.table import Table
 
 
 class Score(NamedTuple):
@@ -32,7 +32,7 @@ def score_flows(table: Table, flows: Sequence[MAF], *, mocks: int, seed: int = 0
     def score(flow: MAF) -> Score:
         trained, run = flow.prepared(table), Runner(jobs=1).run
         real = run(trained, Batch.of(table))
-        error, _ = run(trained, copies).against(run(Exact(flow.model), copies))
+        error, _ = run(trained, copies).rms_difference(run(Exact(flow.model), copies))
         return Score(flow, real.median.item(), real.error.item(), error)
 
     return list(on_cores(None, score, zip(flows, strict=True)))

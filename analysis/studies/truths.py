@@ -10,12 +10,12 @@ import numpy as np
 from scipy.linalg import block_diag
 
 from analysis.arrays import Array
-from analysis.cosmology import FLAT_LCDM, Model, flat_cpl
 from analysis.estimators.exact import Exact
+from analysis.models.model import FLAT_LCDM, Model, flat_cpl
+from analysis.models.priors import Uniform
 from analysis.posterior import Posterior
-from analysis.priors import Uniform
 from analysis.studies.fitting import fit_one
-from analysis.table import Table
+from analysis.tables.table import Table
 
 EVOLVING = Model("w0 = -0.7, wa = -1", partial(flat_cpl, w0=-0.7, wa=-1.0), FLAT_LCDM.priors)
 

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from pytest import approx
 
-from analysis.published import published
+from analysis.tables.published import published
 
 pytestmark = pytest.mark.built
 METHODS = ("EMCEE", "GP", "MAF")

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 import analysis as h0
-from analysis.batch import Batch
 from analysis.estimators.lineup import NAMES
+from analysis.tables.batch import Batch
 
 
 @pytest.fixture(scope="module", params=NAMES)

@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 
 import analysis as h0
-from analysis.batch import Batch
 from analysis.errors import OutOfReach
-from analysis.estimators.maf import network
+from analysis.estimators.fast.maf import network
+from analysis.tables.batch import Batch
 
 TINY = h0.MAF(simulations=2000, steps=20)
 
@@ -21,7 +21,7 @@ def test_one_flow_matches_the_exact_posterior_on_subsets_and_mocks(cc33, model, 
         h0.simulate(cc33, "exact", draws=200).mocks,
         h0.simulate(cc33, "exact", draws=200, recipe="paper").mocks,
     ):
-        median, width = flow.fit_batch(batch).against(exact.fit_batch(batch))
+        median, width = flow.fit_batch(batch).rms_difference(exact.fit_batch(batch))
         assert median < allowed and width < 0.03
     found = flow.fit(cc33)
     assert found.diagnostics["converged"]

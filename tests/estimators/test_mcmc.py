@@ -4,8 +4,8 @@ import pytest
 from scipy import stats
 
 import analysis as h0
+from analysis.estimators.fast.moves import Hop, Redraw, Stretch
 from analysis.estimators.mcmc import autocorrelation_time
-from analysis.estimators.mcmc.moves import Hop, Redraw, Stretch
 
 
 def sample(move, log_prob, start, steps):

@@ -8,7 +8,7 @@ import analysis as h0
 from analysis.studies.accuracy import calibration_ranks
 from analysis.studies.forecast import forecast_error, points_needed
 from analysis.studies.mocks import Envelope, mock_tables
-from analysis.systematics import fractions
+from analysis.tables.systematics import fractions
 
 LINE = h0.Truth("line", lambda z: 70 + 50 * z)
 
@@ -16,7 +16,9 @@ LINE = h0.Truth("line", lambda z: 70 + 50 * z)
 @dataclass(frozen=True)
 class Overconfident(h0.Exact):
     def fit_batch(self, batch, levels):
-        return super().fit_batch(replace(batch, sigma=0.7 * batch.sigma), levels)
+        return super().fit_batch(
+            replace(batch, noise=replace(batch.noise, sigma=0.7 * batch.sigma)), levels
+        )
 
 
 PAIR = {"honest": h0.Exact(), "overconfident": Overconfident()}

@@ -103,7 +103,7 @@ def test_a_cluster_gives_the_serial_numbers_even_if_a_worker_dies(subsets, seria
 
 def test_an_unreachable_scheduler_is_named(subsets, monkeypatch):
     pytest.importorskip("distributed")
-    monkeypatch.setattr("analysis.studies.workers._CONNECT_SECONDS", 0.3)
+    monkeypatch.setattr("analysis.support.workers._CONNECT_SECONDS", 0.3)
     with socket.socket() as unused:
         unused.bind(("127.0.0.1", 0))
         address = f"tcp://127.0.0.1:{unused.getsockname()[1]}"

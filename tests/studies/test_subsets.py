@@ -7,9 +7,9 @@ from hypothesis import strategies as st
 from scipy import stats
 
 import analysis as h0
-from analysis.batch import Batch
 from analysis.studies.statistics import mode
 from analysis.studies.subsets import EverySubset, random_subsets
+from analysis.tables.batch import Batch
 
 
 @settings(derandomize=True, deadline=None, max_examples=40)

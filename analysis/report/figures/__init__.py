@@ -13,7 +13,7 @@ from analysis.studies.fitting import Fit
 from analysis.studies.leave_out import Influence
 from analysis.studies.result import Result
 from analysis.studies.sensitivity import Sensitivity
-from analysis.table import Table
+from analysis.tables.table import Table
 
 __all__ = ["curves", "flows", "mocks", "plot", "posteriors", "subsets"]
 

@@ -12,7 +12,7 @@ from analysis.arrays import Array
 from analysis.posterior import Band, Posterior
 from analysis.report.figures import style
 from analysis.report.figures.style import Picture, canvas, styled
-from analysis.table import Table
+from analysis.tables.table import Table
 
 
 def draw_points(

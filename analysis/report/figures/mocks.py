@@ -14,7 +14,7 @@ from analysis.report.figures.curves import draw_points, redshifts
 from analysis.report.figures.style import Picture, canvas, styled
 from analysis.studies.accuracy import Accuracy
 from analysis.studies.mocks import Envelope
-from analysis.table import Table
+from analysis.tables.table import Table
 
 
 @styled

@@ -11,9 +11,9 @@ import numpy as np
 from matplotlib.lines import Line2D
 
 from analysis.posterior import Posterior
-from analysis.published import published
 from analysis.report.figures import style
 from analysis.report.figures.style import Picture, canvas, styled
+from analysis.tables.published import published
 
 _AXES = {"H0": style.H0_AXIS, "Om0": "Ωm", "Ode0": "ΩΛ", "w0": "w₀"}
 

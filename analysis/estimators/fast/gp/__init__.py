@@ -1,0 +1,1 @@
+"""The Gaussian process for many tables, or for long ones."""

@@ -1,0 +1,1 @@
+"""The probes, and the likelihood that is their sum."""

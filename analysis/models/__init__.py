@@ -1,0 +1,1 @@
+"""Cosmological models and their priors."""

@@ -1,0 +1,1 @@
+"""What every layer may use: the cache, worker processes, progress bars and text tables."""

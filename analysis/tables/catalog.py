@@ -1,0 +1,33 @@
+"""The tables that come with the package."""
+
+import csv
+from pathlib import Path
+
+import numpy as np
+
+from analysis.errors import InputError
+from analysis.tables.table import Table
+
+_PACKAGE = Path(__file__).parents[1]
+# A wheel carries the folder inside the package; a checkout keeps it alongside.
+DATA = _PACKAGE / "data" if (_PACKAGE / "data").is_dir() else _PACKAGE.parent / "data"
+NAMES = ("cc33", "cc-latest")
+
+
+def bundled(name: str) -> Table:
+    """The bundled table `name`, with its published correlations and no added systematics."""
+    if name not in NAMES:
+        raise InputError(f"no bundled table is called {name!r}; choose from {', '.join(NAMES)}")
+    lines = (DATA / f"{name}.csv").read_text(encoding="utf-8").splitlines()
+    rows = csv.reader(line for line in lines if not line.startswith("#"))
+    columns = {cells[0]: cells[1:] for cells in zip(*rows, strict=True)}
+    z, H, sigma = (np.array(columns.pop(key), dtype=float) for key in ("z", "H", "sigma"))
+    table = Table(z, H, sigma, columns=columns, name=name)
+    correlations = DATA / f"{name}-correlations.txt"
+    if not correlations.exists():
+        return table
+    covariance = table.covariance
+    for first, second, rho in np.loadtxt(correlations):
+        i, j = list(z).index(first), list(z).index(second)
+        covariance[i, j] = covariance[j, i] = rho * sigma[i] * sigma[j]
+    return table.with_covariance(covariance)

@@ -1,0 +1,62 @@
+"""Gaussian errors, independent or correlated: the one place where C is factorised or inverted."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from analysis.arrays import Array
+
+
+@dataclass(frozen=True, eq=False)
+class Covariance:
+    """C = diag(σ) R diag(σ) = L Lᵀ. Rows are the last axis of every array.
+
+    Attributes:
+        sigma: Standard errors, shape (..., rows).
+        correlation: R, shape (..., rows, rows), or None for independent errors.
+    """
+
+    sigma: Array
+    correlation: Array | None = None
+
+    @classmethod
+    def of(cls, matrix: Array) -> Covariance:
+        sigma = np.sqrt(np.diagonal(matrix, axis1=-2, axis2=-1))
+        return cls(sigma, matrix / sigma[..., :, None] / sigma[..., None, :])
+
+    @property
+    def matrix(self) -> Array:
+        correlation = np.eye(self.sigma.shape[-1]) if self.correlation is None else self.correlation
+        return correlation * self.sigma[..., :, None] * self.sigma[..., None, :]
+
+    @cached_property
+    def precision(self) -> Array:
+        """C⁻¹."""
+        return np.linalg.inv(self.matrix)
+
+    @cached_property
+    def _root(self) -> Array:
+        return np.linalg.cholesky(self.matrix)
+
+    def whiten(self, residuals: Array) -> Array:
+        """L⁻¹r, whose squares add up to χ² = rᵀC⁻¹r. For one matrix."""
+        if self.correlation is None:
+            return residuals / self.sigma
+        from scipy.linalg import solve_triangular
+
+        columns = residuals.reshape(-1, len(self.sigma)).T
+        solved = solve_triangular(self._root, columns, lower=True, check_finite=False)
+        return solved.T.reshape(residuals.shape)
+
+    def colour(self, deviates: Array) -> Array:
+        """L u, which turns standard normal numbers into noise with this covariance."""
+        return self.sigma * deviates if self.correlation is None else deviates @ self._root.T
+
+    @property
+    def log_normalisation(self) -> float:
+        """ln L + χ²/2 = -½ ln det(2πC). For one matrix."""
+        scales = self.sigma if self.correlation is None else np.diag(self._root)
+        return -float(np.log(scales * np.sqrt(2 * np.pi)).sum())

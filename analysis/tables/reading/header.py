@@ -1,0 +1,144 @@
+"""Finding the names of the columns, and fitting the rows to them."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import dropwhile
+
+from analysis.tables.reading.cells import MEASUREMENT, has_errors, quantity
+from analysis.tables.reading.layout import Layout, Row, numeric_columns
+from analysis.tables.reading.lines import Line
+from analysis.tables.reading.names import role
+from analysis.tables.reading.splitting import SEPARATORS, split
+
+_PROSE = {"and", "from", "is", "are", "of", "the", "vs", "vs.", "versus", "with", "for", "at"}
+# These would pass for redshifts if their header were taken for a remark.
+_OTHER_CLOCKS = {"a", "1+z", "z+1", "t", "age"}
+# Spaces that lie inside a name: before its unit, or in a name of two words.
+_INNER_SPACE = re.compile(
+    r"\s+(?=[\[(]|km\b|mpc\b|s\^)|(?<=hubble)\s+(?=parameter|rate)|(?<=redshift)\s+(?=z\b)"
+    r"|\s+(?=[^\[\]()]{0,30}[\])])",
+    re.I,
+)
+
+
+@dataclass(frozen=True)
+class Header:
+    """The names of the columns, and the line that gives them."""
+
+    line: Line
+    names: list[str]
+
+
+def find_header(layout: Layout) -> Header | None:
+    """The line above the rows that names them best, whether or not it is a comment."""
+    width = Counter(len(row.cells) for row in layout.rows).most_common(1)[0][0]
+    numeric = numeric_columns(layout.rows)
+    filled = [i for i in range(min(width, 100)) if any(row.cell(i) for row in layout.rows)]
+    # Row numbers never repeat, unlike the whole parts of redshifts split at a decimal comma.
+    counted = len({row.cell(0) for row in layout.rows if row.cell(0).isdigit()}) == len(layout.rows)
+    first = layout.rows[0]
+    best, best_score = None, (0, False, False)
+    for line in reversed(layout.above[-200:]):
+        for names in _readings(line, layout.separator):
+            names = _without_inline_errors(names, first, width)
+            names = _shifted(names, filled, counted=counted, labelled=0 not in numeric)
+            roles = {i: found for i, name in enumerate(names) if (found := role(name))}
+            kinds = {kind if kind in ("z", "H") else "error" for kind in roles.values()}
+            exact = len(names) == width and not _PROSE.intersection(names)
+            if "H" in kinds and any(map(has_errors, first.cells)):
+                kinds.add("error")
+            if line.text:
+                fits = exact or {"z", "H"} <= kinds and not _PROSE.intersection(names)
+            else:
+                in_place = all(i in numeric for i in roles)
+                leads = roles.get(0) == "z" or "H" in kinds and names[0] in _OTHER_CLOCKS
+                fits = len(kinds) == 3 and in_place or exact and leads
+            # A title can have as many words as there are columns; a header touches the rows.
+            if not fits or "z" not in kinds and line is not layout.above[-1]:
+                continue
+            if (score := (len(kinds), exact, bool(line.text))) > best_score:
+                best, best_score = Header(line, names), score
+    return best
+
+
+def fitted_rows(layout: Layout, header: Header | None) -> list[Row]:
+    """The rows with free text gathered into one last cell, refusing any whose cells shifted."""
+    names = header.names if header else []
+    rows = [row for row in layout.rows if not header or row.line.text != header.line.text]
+    numeric = numeric_columns(rows)
+    spaced = not layout.separator.strip(" ")
+    widths = {len(row.cells) for row in rows}
+    if widths == {len(names)} or len(widths) == 1 and not names and not spaced:
+        return rows
+    # Free text starts in the first column without numbers that follows three numbers or so.
+    start = numeric[min(1, len(numeric) - 1)] if numeric else 0
+    text_column = next(i for i in range(start, 102) if i not in numeric)
+    last = max(text_column, len(names) - 1)
+    if not names and not spaced:
+        last = max(last, Counter(len(row.cells) for row in rows).most_common(1)[0][0] - 1)
+    if names and layout.separator == "," and len(names) in numeric and len(names) - 1 in numeric:
+        raise rows[0].line.error(
+            f"the rows have more cells than the {len(names)} names in the header; "
+            "name every column, and use semicolons between numbers with decimal commas"
+        )
+    fitted = []
+    for row in rows:
+        surplus = quantity(row.cell(text_column)) is not None and len(row.cells) > len(names)
+        overflows = len(row.cells) > last + 1 and last in numeric
+        if surplus or overflows:
+            raise row.line.error(f"{row.line.text.strip()[:80]!r} has more cells than other rows")
+        # Without separators, a gap moves every later number one column to the left.
+        if spaced and text_column > 3 and not row.cell(text_column - 1):
+            raise row.line.error(f"a value is missing in {row.line.text.strip()[:80]!r}")
+        tail = (" " if spaced else f"{layout.separator} ").join(row.cells[last:])
+        if MEASUREMENT.search(tail):
+            raise row.line.error(f"{tail[:80]!r} holds a second measurement; give each its line")
+        fitted.append(Row(row.line, row.cells[:last] + [tail] * bool(tail)))
+    return fitted
+
+
+def _readings(line: Line, separator: str) -> Iterator[list[str]]:
+    """The ways to cut a line into names; a header need not use the rows' separator."""
+    text = (line.text or line.comment)[:2000]
+    for variant in dict.fromkeys((text, text.rpartition(":")[2])):
+        for candidate in dict.fromkeys((separator, *SEPARATORS)):
+            if candidate == " ":
+                names = split(_INNER_SPACE.sub("\0", variant), " ")
+                yield [name.replace("\0", " ").strip(",") for name in names]
+            elif candidate in variant:
+                yield [name.lstrip("# ") for name in split(variant, candidate)]
+
+
+def _without_inline_errors(names: list[str], row: Row, width: int) -> list[str]:
+    """Drop the names of errors that share a cell with H, as `z H error` over `0.1 69 ± 12`."""
+    after = next((i + 1 for i, cell in enumerate(row.cells) if has_errors(cell)), 0)
+    if not after or after >= len(names) or role(names[after - 1]) != "H":
+        return names
+    if len(names) <= width and (quantity(row.cell(after)) or not row.cell(after)):
+        return names
+    return names[:after] + list(dropwhile(role, names[after:]))
+
+
+def _shifted(
+    names: list[str], filled: Sequence[int], *, counted: bool, labelled: bool
+) -> list[str]:
+    """Names moved over their columns, given the columns that are not empty.
+
+    `counted` and `labelled` say whether the first column holds row numbers or holds no numbers.
+    """
+    given = [name for name in names if name]
+    surplus = len(given) - len(filled)
+    if counted and names[:1] == [""]:
+        return names
+    if counted and surplus == -1:  # R and pandas leave the row numbers unnamed
+        return ["", *given]
+    tagged = surplus > 0 and role(given[surplus]) == "z" and not any(map(role, given[:surplus]))
+    if tagged and not counted and not labelled:  # as in `#CC z H err`
+        given = given[surplus:]
+    if len(given) != len(filled):
+        return names
+    # Padding with tabs puts different numbers of empty cells in the header and in the rows.
+    places = dict(zip(filled, given, strict=True))
+    return [places.get(i, "") for i in range(filled[-1] + 1)]

@@ -1,0 +1,99 @@
+"""The lines of a text file, with comments set apart and table markup removed."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from os import PathLike
+from pathlib import Path
+
+from analysis.errors import InputError
+from analysis.tables.reading.cells import MEASUREMENT
+from analysis.tables.table import MAX_ROWS
+
+MAX_LINES = 10 * MAX_ROWS
+# A hash in quotes, or in a spreadsheet's error value, does not start a comment.
+_BEFORE_HASH = re.compile(r'(?:[^"#]++|"[^"]*+"|"|#(?=N/A|(?:VALUE|REF|NUM|DIV/0)!|NAME\?))*+')
+_COMMENT_LINE = re.compile(r"%+|//+|!+")
+_RULE = re.compile(r"""[\s,;|&"'+:=_*`\u2500-\u257f-]*""")
+_LATEX_RULE = re.compile(
+    r"\\(?:hline|toprule|midrule|bottomrule|tableline|startdata|enddata)\b"
+    r"|\\(?:cline|noalign|end)\{[^}]*\}"
+)
+_LATEX_ROW_END = re.compile(r"\\\\(?:\[-?[\d.]+\w\w\])?")
+_LATEX_SPACE = re.compile(r"\\[,; ]")
+# Spreadsheets quote a cell that has line breaks, and a whole row that was pasted into one cell.
+_BROKEN_CELL = re.compile(r'(?<![^,;\t\n])"[^"\n]++(?:\n[^"\n]*+){1,9}"(?![^,;\t\n])')
+_BREAK = "\0"  # stands for a line break in a cell, so that later lines keep their numbers
+_QUOTED_ROW = re.compile(r'"([^"]*+)"[,;\s]*')
+
+
+@dataclass(frozen=True)
+class Line:
+    """One line of the file `path`, split into its content and its comment."""
+
+    path: str
+    number: int
+    text: str
+    comment: str
+
+    def error(self, cause: str) -> InputError:
+        """An error that points at this line."""
+        if "\ufffd" in self.text:
+            cause += "; the line is not valid UTF-8, so save the file in that encoding"
+        return InputError(f"{self.path}, line {self.number}: {cause}")
+
+
+def read_lines(path: str | PathLike[str], *, megabytes: int) -> Iterator[Line]:
+    """The lines that hold content or a comment, from a file of at most `megabytes`."""
+    try:
+        with Path(path).expanduser().open(encoding="utf-8-sig", errors="replace") as file:
+            text = file.read(megabytes * 10**6 + 1)
+    except OSError as error:
+        raise InputError(f"{path}: cannot read the file: {error.strerror}") from None
+    if "\0" in text:
+        raise InputError(
+            f"{path}: not UTF-8 text; save a spreadsheet, binary or UTF-16 file as CSV in UTF-8"
+        )
+    if len(text) > megabytes * 10**6:
+        raise InputError(f"{path}: too large; the limits are {MAX_ROWS:,} rows and {megabytes} MB")
+    if '"' in text:
+        text = _BROKEN_CELL.sub(_on_one_line, text)
+    breaks = 0
+    # Unlike str.split, this costs nothing for the lines that the caller never asks for.
+    for index, found in enumerate(re.finditer("^.*", text, re.M), start=1):
+        number, breaks = index + breaks, breaks + found[0].count(_BREAK)
+        raw = found[0].replace(_BREAK, " ")
+        content, comment = _separate(quoted[1] if (quoted := _QUOTED_ROW.fullmatch(raw)) else raw)
+        # LaTeX ends a row with two backslashes, wherever the line ends.
+        for row in _LATEX_ROW_END.split(content) if "&" in content else [content]:
+            row = _plain(row)
+            if row or comment:
+                yield Line(str(path), number, row, comment)
+                comment = ""
+
+
+def _on_one_line(cell: re.Match[str]) -> str:
+    # Two ditto marks also look like a quoted cell, but with rows between them.
+    return cell[0] if MEASUREMENT.search(cell[0]) else cell[0].replace("\n", _BREAK)
+
+
+def _separate(raw: str) -> tuple[str, str]:
+    if marker := _COMMENT_LINE.match(raw.lstrip()):
+        return "", _plain(raw.lstrip()[marker.end() :]).strip()
+    content = _BEFORE_HASH.match(raw) if "#" in raw else None
+    end = content.end() if content else len(raw)
+    if "%" in raw and (marker := re.search(r"(?<=\\\\)\s*%|\s%\s|\s//\s", raw[:end])):
+        end = marker.start()
+    return raw[:end], _plain(raw[end:].lstrip(" #%")).strip()
+
+
+def _plain(text: str) -> str:
+    """Text with one spelling of each sign; empty if it only draws a rule."""
+    if not text.isascii():
+        text = re.sub("[\u2212\u2013]", "-", re.sub("[\xa0\u2009\u202f]", " ", text))
+        text = re.sub("[\u200b\ufeff]", "", text).replace("\u2502", "|")
+    if "\\" in text:
+        text = _LATEX_SPACE.sub(" ", _LATEX_RULE.sub("", text)).replace("\\pm", "±")
+    if _RULE.fullmatch(text):
+        return ""
+    return text.replace("+/-", "±").replace("+-", "±").replace("$", "").rstrip(",; \t")

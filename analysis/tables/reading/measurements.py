@@ -1,0 +1,179 @@
+"""From a text file to a `Table`."""
+
+import math
+import re
+from collections.abc import Sequence
+from itertools import islice
+from os import PathLike
+from pathlib import Path
+
+import numpy as np
+
+from analysis.arrays import Array
+from analysis.errors import InputError
+from analysis.tables.reading.cells import MEASUREMENT, quantity, without_latex
+from analysis.tables.reading.header import Header, find_header, fitted_rows
+from analysis.tables.reading.layout import Layout, Row, find_layout
+from analysis.tables.reading.lines import MAX_LINES, Line, read_lines
+from analysis.tables.reading.names import role
+from analysis.tables.reading.roles import Roles, from_header, from_numbers, from_user
+from analysis.tables.reading.splitting import count_numbers, split
+from analysis.tables.selection import listing
+from analysis.tables.table import MIN_ROWS, Table, first_fault
+
+Errors = list[tuple[float, float]]
+# Under the names may stand units, types or a journal's column numbers.
+_SUBHEADING = re.compile(r"km|mpc|double|float|\(1\)\W+\(2\)", re.I)
+
+
+def read_table(path: str | PathLike[str], *, columns: str | Sequence[str] | None = None) -> Table:
+    """Read H(z) measurements; the table's notes say how.
+
+    Args:
+        path: A UTF-8 text file with one measurement on each line.
+        columns: Needed only where the file is ambiguous. Either roles with positions (from 1)
+            or header names, `"z=1,H=3,sigma=err"`, or names for the file's columns in order,
+            `"H,z,sigma"`. The roles are `z`, `H`, `sigma`, `stat`, `sys`, `plus` and `minus`.
+    """
+    lines = list(islice(read_lines(path, megabytes=5), MAX_LINES))
+    layout = find_layout(lines, str(path))
+    header = find_header(layout)
+    rows = fitted_rows(layout, header)
+    names = _names(header, rows)
+    named = header is not None and any(role(name) in ("z", "H") for name in header.names)
+    try:
+        if columns:
+            roles, names = from_user(columns, names, rows)
+        else:
+            roles = from_header(names, rows) if named else from_numbers(rows)
+    except InputError as error:
+        raise (header.line if header and named else rows[0].line).error(str(error)) from None
+
+    z = np.array([_value(row, roles.z, "z") for row in rows])
+    H = np.array([_value(row, roles.H, "H") for row in rows])
+    _refuse_thousands(rows, roles)
+    errors = [_errors(row, roles) for row in rows]
+    sigma = np.array([math.hypot(*(sum(sides) / 2 for sides in terms)) for terms in errors])
+    if fault := first_fault(z, H, sigma):
+        raise rows[fault[0]].line.error(fault[1])
+    skipped = _skipped(layout, header)
+    if len(rows) < MIN_ROWS:
+        raise InputError(f"{path}: needs at least {MIN_ROWS} rows but has {len(rows)}")
+
+    notes = _notes(roles, names, z, errors)
+    if skipped:
+        quoted = (f"{line.number} ({line.text.strip()[:40]!r})" for line in skipped)
+        notes.append(f"Lines skipped as titles or footers: {listing(quoted, 4)}.")
+    if hidden := [line.number for line in lines if _is_commented_row(line, layout)]:
+        notes.append(f"Rows that are commented out, and not used: line {listing(hidden)}.")
+    extra = _further_columns(rows, names, roles)
+    return Table(z, H, sigma, columns=extra, name=Path(path).name, notes=tuple(notes))
+
+
+def _names(header: Header | None, rows: Sequence[Row]) -> list[str]:
+    given = header.names if header else []
+    given = given + [""] * (max(len(row.cells) for row in rows) - len(given))
+    return [name or f"column{i}" for i, name in enumerate(given, start=1)]
+
+
+def _refusal(row: Row, index: int, what: str) -> InputError:
+    cell = row.cell(index)
+    cause = f"is {cell[:40]!r}, not a finite number" if cell else "is missing"
+    return row.line.error(f"{what} {cause}; mend the line, or put # before it to leave it out")
+
+
+def _value(row: Row, index: int, what: str) -> float:
+    found = quantity(row.cell(index))
+    if found is None or found.value is None:
+        raise _refusal(row, index, what)
+    return found.value
+
+
+def _refuse_thousands(rows: Sequence[Row], roles: Roles) -> None:
+    """Refuse a value such as 1,175 in a file whose redshifts have decimal points."""
+    other = "." if any("," in row.cell(roles.z) for row in rows) else ","
+    for row in rows:
+        for cell in map(row.cell, roles.used[1:]):
+            if re.match(rf"[1-9]\d{{0,2}}[{other}]\d{{3}}(?!\d)", cell):
+                raise row.line.error(
+                    f"{other!r} in {cell!r} could mark decimals or thousands; "
+                    "use the decimal mark of the redshifts, and none for thousands"
+                )
+
+
+def _errors(row: Row, roles: Roles) -> Errors:
+    """The terms of the row's error, each as its upper and lower side."""
+    terms: Errors = []
+    for sides in roles.errors:
+        found = quantity(row.cell(sides[0]))
+        if found and found.value is None and len(sides) == 1:
+            terms += found.errors
+            continue
+        upper, lower = (_value(row, sides[i], "the error") for i in (0, -1))
+        if upper < 0 or len(sides) == 2 and upper * lower == 0 and len(roles.errors) == 1:
+            raise row.line.error(f"the error is {min(upper, abs(lower)):g} but must be positive")
+        # Lower errors are often printed with their minus sign.
+        terms.append((upper, abs(lower)))
+    if not roles.errors and (found := quantity(row.cell(roles.H))):
+        terms += found.errors
+    if not terms:
+        raise row.line.error(f"the error of H = {row.cell(roles.H)} is missing")
+    return terms
+
+
+def _notes(roles: Roles, names: Sequence[str], z: Array, errors: list[Errors]) -> list[str]:
+    def label(index: int) -> str:
+        unnamed = names[index] == f"column{index + 1}"
+        return f"column {index + 1}" if unnamed else repr(without_latex(names[index]))
+
+    sources = " and ".join(map(label, roles.used[2:])) or "the same column"
+    notes = [f"Read z from {label(roles.z)}, H from {label(roles.H)}, the error from {sources}."]
+    uneven = [f"{x:g}" for x, row in zip(z, errors, strict=True) if any(a != b for a, b in row)]
+    if uneven:
+        notes.append(f"Averaged the asymmetric errors at z = {listing(uneven)}.")
+    if any(len(terms) > 1 for terms in errors):
+        notes.append("Added the components of the errors in quadrature.")
+    if roles.statistical_only:
+        notes.append("The errors are statistical only.")
+    return notes
+
+
+def _skipped(layout: Layout, header: Header | None) -> list[Line]:
+    """The titles and footers, refusing any that has the shape of a row and touches the rows."""
+    above = [line for line in layout.above if line.text and (not header or line != header.line)]
+    under_header = [line for line in above if header and line.number > header.line.number]
+    units = [line for line in under_header if _SUBHEADING.search(line.text)]
+    touching = [line for line in (*under_header, *layout.below[:1]) if line not in units]
+    for line in (*above, *layout.below):
+        if MEASUREMENT.search(line.comment) or line in touching and _has_row_shape(line, layout):
+            raise line.error(
+                f"{line.text.strip()[:60]!r} is not a row of numbers; "
+                "mend the line, or put # before it to leave it out"
+            )
+    return [line for line in above if line not in units] + layout.below
+
+
+def _has_row_shape(line: Line, layout: Layout) -> bool:
+    cells = split(line.text, layout.separator)
+    if len(cells) != len(layout.rows[0].cells):
+        return False
+    return not cells[0].endswith(":") and all(" " not in cell for cell in cells[:2])
+
+
+def _is_commented_row(line: Line, layout: Layout) -> bool:
+    cells = [] if line.text else split(line.comment[:400], layout.separator)
+    return count_numbers(cells[:3]) >= 3 or bool(cells and MEASUREMENT.search(line.comment))
+
+
+def _further_columns(
+    rows: Sequence[Row], names: Sequence[str], roles: Roles
+) -> dict[str, tuple[str, ...]]:
+    columns: dict[str, tuple[str, ...]] = {}
+    for i, name in enumerate(names):
+        cells = tuple(row.cell(i) for row in rows)
+        if i not in roles.used and any(cells):
+            taken = name in columns or name in ("row", "z", "H", "sigma")
+            columns[f"column{i + 1}" if taken else name] = cells
+    if any(comments := tuple(row.line.comment for row in rows)):
+        columns["inline_comment" if "comment" in columns else "comment"] = comments
+    return columns
