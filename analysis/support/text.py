@@ -1,78 +1,230 @@
-"""Rows of text under a header, written for a terminal, a notebook, LaTeX or a spreadsheet."""
+"""The one table type. Its cells hold data, so it is written alike for a terminal, a web page,
+Markdown, LaTeX and a spreadsheet."""
 
 from __future__ import annotations
 
 import csv
 import html
 import io
+import math
 import re
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+import textwrap
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from numbers import Integral, Real
+from typing import Any
 
-_LATEX = {
-    **{symbol: "\\" + symbol for symbol in "&%$#_{}"},
-    **{"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"},
-    **{"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", "[": "{[}", "*": "{*}"},
-    **{
-        "±": r"$\pm$",
-        "−": "$-$",
-        "–": "--",
-        "χ": r"$\chi$",
-        "²": "$^2$",
-        "σ": r"$\sigma$",
-        "\n": " ",
-    },
-}
-_SIGNED_NUMBER = re.compile(r"[+-][\d.]+(e[+-]?\d+)?")
+from analysis.support.latex import escape
+
+LINE_WIDTH = 100
+# A block of LaTeX fits the 345 pt by 550 pt of the article class, the smallest page in common use.
+_PAGE_POINTS, _PAGE_LINES = 345, 32
+_CHARACTER_POINTS, _GUTTER_POINTS, _LONGEST_LINE = 5.3, 12, 28
+_SIGNED_NUMBER = re.compile(r"[+-](\d+\.?\d*|\.\d+)([eE][+-]?\d+)?")
+_STYLE = (
+    "<style>.h0-table{overflow-x:auto}.h0-table table{border-collapse:collapse;margin-left:0}"
+    ".h0-table th,.h0-table td{padding:.2em .6em;text-align:left}"
+    ".h0-table .number{text-align:right;white-space:nowrap}"
+    ".h0-table .errors{display:inline-flex;flex-direction:column;vertical-align:middle;"
+    "font-size:.75em;line-height:1.05;margin-left:.15em}</style>"
+)
 
 
-def _inert(cell: str) -> str:
-    """A cell that a spreadsheet will read as a number or as text, never as a formula."""
-    cell = cell.replace("−", "-")
-    risky = cell.lstrip().startswith(("=", "+", "-", "@")) and not _SIGNED_NUMBER.fullmatch(cell)
-    return "'" + cell if risky else cell
+class Symbol(str):
+    """Text with its own LaTeX, as in `Symbol("H0", "$H_0$")`."""
+
+    latex: str
+
+    def __new__(cls, text: str, latex: str = "") -> Symbol:
+        symbol = super().__new__(cls, text)
+        symbol.latex = latex
+        return symbol
+
+
+@dataclass(frozen=True)
+class Number:
+    """A value with no `errors`, one, or an upper and a lower one, and a format such as `+.2f`.
+
+    With no format the digits suit the error: on a screen, two decimals at least.
+    """
+
+    value: float
+    errors: tuple[float, ...] = ()
+    spec: str | None = None
+
+    def parts(self, fewest_decimals: int = 2) -> list[str]:
+        spec = self.spec
+        if spec is None and isinstance(self.value, int):
+            spec = ","
+        elif spec is None:
+            smallest = min((e for e in self.errors if 0 < e < math.inf), default=None)
+            # Two significant digits, counted after rounding: 0.0996 is 0.10.
+            decimals = 1 - int(f"{smallest:.1e}".partition("e")[2]) if smallest else 2
+            spec = f"z.{max(decimals, fewest_decimals)}f"
+        return [format(self.value, spec), *(format(e, spec.lstrip("+")) for e in self.errors)]
+
+    def __str__(self) -> str:
+        pattern = ("{}", "{} ± {}", "{} +{} -{}")[len(self.errors)]
+        return pattern.format(*self.parts()).replace("-", "−")
+
+    def html(self) -> str:
+        if len(self.errors) < 2:
+            return str(self)
+        value, plus, minus = str(self).split()
+        return f'{value}<span class="errors"> <span>{plus}</span> <span>{minus}</span></span>'
+
+    def latex(self) -> str:
+        pattern = ("${}$", r"${} \pm {}$", "${}^{{+{}}}_{{-{}}}$")[len(self.errors)]
+        text = pattern.format(*self.parts(0)).replace("%", r"\%").replace(",", "{,}")
+        return re.sub(r"e\+?(-?)0*(\d+)", r"{\\times}10^{\1\2}{}", text)
+
+
+def cell(item: Any, spec: str | None = None) -> str | Number:
+    """Text, a number, a `Measured` or a `Summary` as a cell. None and NaN leave it empty."""
+    if isinstance(item, Number):
+        number = item if item.spec else replace(item, spec=spec)
+    elif hasattr(item, "q84"):
+        number = Number(item.median, (item.q84 - item.median, item.median - item.q16), spec)
+    elif hasattr(item, "error"):
+        number = Number(item.value, (item.error,), spec)
+    elif isinstance(item, Real) and not isinstance(item, bool):
+        number = Number(int(item) if isinstance(item, Integral) else float(item), (), spec)
+    else:
+        return item if isinstance(item, str) else "" if item is None else str(item)
+    return "" if math.isnan(number.value) else number
+
+
+def spreadsheet_safe(text: str) -> str:
+    """Text that a spreadsheet will never run as a formula."""
+    risky = text.lstrip().startswith(("=", "+", "-", "@")) and not _SIGNED_NUMBER.fullmatch(text)
+    return "'" + text if risky else text
+
+
+def wrapped(text: str, first: str = "") -> str:
+    """A paragraph for a terminal, hanging from `first`."""
+    indent = " " * len(first)
+    return textwrap.fill(
+        text, LINE_WIDTH, initial_indent=first, subsequent_indent=indent, break_on_hyphens=False
+    )
+
+
+def _latex(item: str | Number) -> str:
+    if isinstance(item, Number):
+        return item.latex()
+    return item.latex if isinstance(item, Symbol) else escape(item)
 
 
 @dataclass(frozen=True, repr=False)
 class TextTable:
-    """A table for people to read. Every format escapes its cells."""
+    """Rows under a header. Each cell is whatever `cell` takes; `formats` is keyed by heading."""
 
     header: Sequence[str]
-    rows: Sequence[Sequence[str]]
+    rows: Sequence[Sequence[object]]
     notes: Sequence[str] = field(default=(), kw_only=True)
+    formats: Mapping[str, str] = field(default_factory=dict, kw_only=True)
+
+    def cells(self) -> list[list[str | Number]]:
+        specs = [self.formats.get(heading) for heading in self.header]
+        return [[cell(*pair) for pair in zip(row, specs, strict=True)] for row in self.rows]
+
+    def _columns(self) -> list[list[str | Number]]:
+        """Each column, under its heading."""
+        return [list(column) for column in zip(self.header, *self.cells(), strict=True)]
+
+    def _numeric(self) -> list[bool]:
+        return [any(isinstance(c, Number) for c in column) for column in self._columns()]
 
     def __repr__(self) -> str:
-        lines = [self.header, *self.rows]
-        widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
-        lines.insert(1, ["-" * width for width in widths])
-        body = ["  ".join(map(str.ljust, line, widths)).rstrip() for line in lines]
-        return "\n".join([*body, "", *self.notes]).rstrip()
+        columns = []
+        for column, numeric in zip(self._columns(), self._numeric(), strict=True):
+            heading, *texts = map(str, column)
+            width, align = max(map(len, [heading, *texts])), str.rjust if numeric else str.ljust
+            columns.append([align(text, width) for text in (heading, "-" * width, *texts)])
+        body = ["  ".join(line).rstrip() for line in zip(*columns, strict=True)]
+        return "\n".join([*body, "", *map(wrapped, self.notes)]).rstrip()
 
     def html(self) -> str:
-        def row(cells: Sequence[str], tag: str) -> str:
-            return "<tr>" + "".join(f"<{tag}>{html.escape(c)}</{tag}>" for c in cells) + "</tr>"
+        kinds = [' class="number"' * numeric for numeric in self._numeric()]
 
-        body = "".join(row(cells, "td") for cells in self.rows)
+        def row(cells: Sequence[str | Number], tag: str) -> str:
+            texts = (c.html() if isinstance(c, Number) else html.escape(c) for c in cells)
+            tagged = (f"<{tag}{k}>{text}</{tag}>" for k, text in zip(kinds, texts, strict=True))
+            return f"<tr>{''.join(tagged)}</tr>"
+
+        head, body = row(self.header, "th"), "".join(row(cells, "td") for cells in self.cells())
+        table = f"<table><thead>{head}</thead><tbody>{body}</tbody></table>"
         notes = "".join(f"<p>{html.escape(note)}</p>" for note in self.notes)
-        return f"<table><thead>{row(self.header, 'th')}</thead><tbody>{body}</tbody></table>{notes}"
+        return f'{_STYLE}<div class="h0-table">{table}</div>{notes}'
 
     _repr_html_ = html
 
     def markdown(self) -> str:
-        """A pipe table. Cells are taken as Markdown, so this is for the book's own text."""
-        lines = [self.header, ["---"] * len(self.header), *self.rows]
-        return "\n".join("| " + " | ".join(c.replace("|", r"\|") for c in r) + " |" for r in lines)
+        """A pipe table. Cells are taken as Markdown, but for pipes and HTML tags."""
+        rule = ["---:" if numeric else "---" for numeric in self._numeric()]
+        lines = [" | ".join(map(_markdown, line)) for line in (self.header, rule, *self.cells())]
+        return "\n".join(f"| {line} |" for line in lines)
 
     def csv(self) -> str:
+        """The data in full precision. Errors follow as `X error`, or as `X plus` and `X minus`."""
+        columns: list[list[str]] = []
+        for heading, *cells in self._columns():
+            count = max((len(c.errors) for c in cells if isinstance(c, Number)), default=0)
+            suffixes = ([""], ["", " error"], ["", " plus", " minus"])[count]
+            for index, suffix in enumerate(suffixes):
+                data = (_datum(c, index) for c in cells)
+                columns.append([spreadsheet_safe(f"{heading}{suffix}"), *data])
         text = io.StringIO()
-        lines = (map(_inert, line) for line in (self.header, *self.rows))
-        csv.writer(text, lineterminator="\n").writerows(lines)
+        csv.writer(text, lineterminator="\n").writerows(zip(*columns, strict=True))
         return text.getvalue()
 
     def latex(self) -> str:
-        def row(cells: Sequence[str]) -> str:
-            return " & ".join(c.translate(str.maketrans(_LATEX)) for c in cells) + r" \\"
+        """Tabulars that need no package. A table too wide or too long for a page is cut into
+        blocks, each with the header and the first column. The notes become comments."""
+        comments = [f"% {escape(note)}" for note in self.notes]
+        return "\n".join([*comments, "\n\n\\medskip\n".join(self._tabulars()), ""])
 
-        opening = rf"\begin{{tabular}}{{{'l' * len(self.header)}}}"
-        body = [r"\hline", row(self.header), r"\hline", *map(row, self.rows), r"\hline"]
-        return "\n".join([opening, *body, r"\end{tabular}", ""])
+    def _tabulars(self) -> Iterator[str]:
+        columns, numeric = self._columns(), self._numeric()
+        lengths = [max(map(_set_length, column)) for column in columns]
+        points = [min(n, _LONGEST_LINE) * _CHARACTER_POINTS + _GUTTER_POINTS for n in lengths]
+        paragraph = f"p{{{_LONGEST_LINE * _CHARACTER_POINTS:.0f}pt}}"
+        kinds = [
+            paragraph if length > _LONGEST_LINE else "r" if is_number else "l"
+            for length, is_number in zip(lengths, numeric, strict=True)
+        ]
+        blocks = [[0]]
+        for index in range(1, len(columns)):
+            if sum(points[i] for i in blocks[-1]) + points[index] > _PAGE_POINTS:
+                blocks.append([0])
+            blocks[-1].append(index)
+        for block in blocks:
+            chosen = zip(*(columns[index] for index in block), strict=True)
+            head, *body = (" & ".join(map(_latex, row)) + r" \\" for row in chosen)
+            lines_in_a_row = max(1, *(math.ceil(lengths[i] / _LONGEST_LINE) for i in block))
+            step = max(1, _PAGE_LINES // lines_in_a_row)
+            opening = r"{\noindent\renewcommand{\arraystretch}{1.3}\begin{tabular}"
+            opening += f"{{{''.join(kinds[index] for index in block)}}}"
+            for start in range(0, max(len(body), 1), step):
+                rows = [r"\hline", head, r"\hline", *body[start : start + step], r"\hline"]
+                yield "\n".join([opening, *rows, r"\end{tabular}}"])
+
+
+def _markdown(item: str | Number) -> str:
+    return re.sub(r"\||<(?=[a-zA-Z/!?])", r"\\\g<0>", str(item)).replace("\n", " ")
+
+
+def _datum(item: str | Number, index: int) -> str:
+    """The value (index 0) or an error of a cell; a single error serves as both plus and minus."""
+    if not isinstance(item, Number):
+        return "" if index else spreadsheet_safe(item)
+    numbers = (item.value, *item.errors, *item.errors)
+    return str(numbers[index]) if index < len(numbers) else ""
+
+
+def _set_length(item: str | Number) -> int:
+    """About how many characters wide a cell is when typeset; capitals count for one and a half."""
+    if isinstance(item, Number):
+        value, *errors = item.parts(0)
+        return len(value) + 1 + max((len(error) + 3 - len(errors) for error in errors), default=0)
+    widths = (1.5 if c.isupper() or c in "mw%&" else 1 if c.isascii() else 2 for c in item)
+    return math.ceil(sum(widths))

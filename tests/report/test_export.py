@@ -54,7 +54,7 @@ def test_an_interruption_leaves_the_earlier_result_whole(tmp_path, monkeypatch):
 
 
 def test_a_users_text_stays_text():
-    grid = TextTable(["name", "shift"], [[HOSTILE, "−1.5"]])
+    grid = TextTable(["name", "shift"], [[HOSTILE, -1.5]])
     assert BeautifulSoup(grid.html(), "html.parser").td.text == HOSTILE
     assert list(csv.reader(grid.csv().splitlines()))[1] == ["'" + HOSTILE, "-1.5"]
     assert r"\textbackslash{}input\{x\} \$a\_b\$ 5\% \&" in grid.latex()
