@@ -18,6 +18,7 @@ dependencies:
   - scikit-learn=1.9.1
   - scipy=1.17.1
   - pip:
+      - lazy-loader==0.6
       - numba==0.68.1
       - platformdirs==4.16.0
       - threadpoolctl==3.8.0

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from analysis.arrays import Array
-from analysis.tables.selection import listing
+from analysis.tables.saved import LOST_CORRELATIONS
 from analysis.tables.table import Table
 
 Points = Sequence[tuple[float, float]]  # (z, H), by which a published value is recognised
@@ -15,10 +15,13 @@ Points = Sequence[tuple[float, float]]  # (z, H), by which a published value is 
 _NEAREST, _FARTHEST, _BEST_PRECISION = 0.03, 2.2, 0.05
 _LADDER_LABEL = re.compile(r"sh[0o]es|riess|ladder|cepheid|trgb", re.I)
 _BAO_LABEL = re.compile(r"(?<![a-z])(?:bao|lya)(?![a-z])|lyman|ly-?(?:α|alpha)", re.I)
-# Clustering results in common compilations whose errors are as large as a chronometer's.
-_IMPRECISE_BAO = [
-    *[(0.3, 81.7), (0.31, 78.18), (0.35, 82.7), (0.35, 84.4), (0.44, 82.6)],
-    *[(0.57, 87.6), (0.57, 92.4), (0.6, 87.9), (0.73, 97.3)],
+# The clustering results that common compilations of H(z) mix with chronometers.
+_BAO = [
+    *[(0.24, 79.69), (0.3, 81.7), (0.31, 78.18), (0.34, 83.8), (0.35, 82.7), (0.35, 84.4)],
+    *[(0.36, 79.94), (0.38, 81.5), (0.4, 82.04), (0.43, 86.45), (0.44, 82.6), (0.44, 84.81)],
+    *[(0.48, 87.79), (0.51, 90.4), (0.52, 94.35), (0.56, 93.34), (0.57, 87.6), (0.57, 92.4)],
+    *[(0.57, 96.8), (0.59, 98.48), (0.6, 87.9), (0.61, 97.3), (0.64, 98.82), (0.73, 97.3)],
+    *[(2.3, 224), (2.33, 224), (2.34, 222), (2.36, 226), (2.4, 227.6)],
 ]
 _DESI_D4000 = [(0.46, 88.48), (0.67, 119.45), (0.83, 108.28)]
 _ANALYSES: dict[str, dict[str, Points]] = {
@@ -43,7 +46,19 @@ _ANALYSES: dict[str, dict[str, Points]] = {
 
 def advice(table: Table) -> list[str]:
     """Remarks on rows that deserve a second look before the table is fitted."""
-    return [*_units(table), *_other_probes(table), *_shared_galaxies(table), *_repeats(table)]
+    lost = [note for note in table.notes if note == LOST_CORRELATIONS]
+    return [
+        *lost,
+        *_units(table),
+        *_other_probes(table),
+        *_shared_galaxies(table),
+        *_repeats(table),
+    ]
+
+
+def bao_rows(table: Table) -> Array:
+    """The mask of the rows that are labelled as BAO or are published BAO values."""
+    return _labelled(table, _BAO_LABEL) | _among(table, _BAO)
 
 
 def _units(table: Table) -> Iterator[str]:
@@ -56,29 +71,31 @@ def _other_probes(table: Table) -> Iterator[str]:
     ladder = (table.z < _NEAREST) | _labelled(table, _LADDER_LABEL)
     if ladder.any():
         yield (
-            f"Possible distance-ladder values in {_rows(table, ladder)}. "
+            f"Possible distance-ladder values in {table.describe_rows(ladder)}. "
             "Such a value sets H0 almost alone, whatever the chronometers say."
         )
     unusual = (table.z > _FARTHEST) | (table.sigma < _BEST_PRECISION * table.H)
-    bao = ~ladder & (unusual | _labelled(table, _BAO_LABEL) | _among(table, _IMPRECISE_BAO))
+    bao = ~ladder & (unusual | bao_rows(table))
     if bao.any():
         yield (
-            f"Possible BAO values in {_rows(table, bao)}: labelled or published as such, or more "
-            "precise or distant than any chronometer. BAO values assume a sound horizon, so H0 "
-            "from them is not independent of the early universe."
+            f"Possible BAO values in {table.describe_rows(bao)}: labelled or published as such, "
+            "or more precise or distant than any chronometer. BAO values assume a sound horizon, "
+            "so H0 from them is not independent of the early universe."
         )
 
 
 def _shared_galaxies(table: Table) -> Iterator[str]:
     for survey, analyses in _ANALYSES.items():
         masks = {name: _among(table, points) for name, points in analyses.items()}
-        found = [f"{name} in {_rows(table, mask)}" for name, mask in masks.items() if mask.any()]
+        found = [
+            f"{name} in {table.describe_rows(mask)}" for name, mask in masks.items() if mask.any()
+        ]
         if len(found) > 1:
             yield f"These analyses share {survey} galaxies, so keep one: {'; '.join(found)}."
     desi = _among(table, _DESI_D4000)
     if desi.sum() > 1 and np.count_nonzero(table.covariance[np.ix_(desi, desi)]) == desi.sum():
         yield (
-            f"The DESI values in {_rows(table, desi)} have strongly correlated errors "
+            f"The DESI values in {table.describe_rows(desi)} have strongly correlated errors "
             "(arXiv:2511.02730), but this table treats them as independent; give a covariance."
         )
 
@@ -93,22 +110,17 @@ def _repeats(table: Table) -> Iterator[str]:
     same_bin = alike(table.z) & ~np.isclose(table.z, table.z.round(2))
     repeated = (copies | same_bin).sum(axis=1) > 1
     if repeated.any():
-        yield f"The same galaxies may be counted twice in {_rows(table, repeated)}."
+        yield f"The same galaxies may be counted twice in {table.describe_rows(repeated)}."
 
 
 def _among(table: Table, points: Points) -> Array:
     z, H = np.transpose(points)
-    # The tolerances allow for z rounded to two decimals and H to one.
-    close = (np.abs(table.z[:, None] - z) < 0.0051) & (np.abs(table.H[:, None] - H) < 0.051)
-    return close.any(axis=1)
+    # A copy may round z to two decimals and H to one; a mock is close only by chance.
+    rounded = (table.H.round(1) == table.H)[:, None] & (np.abs(table.H[:, None] - H) < 0.051)
+    same = (np.abs(table.z[:, None] - z) < 0.0051) & (rounded | (table.H[:, None] == H))
+    return same.any(axis=1)
 
 
 def _labelled(table: Table, label: re.Pattern[str]) -> Array:
     columns = table.columns.values()
     return np.array([any(label.search(cells[i]) for cells in columns) for i in range(len(table))])
-
-
-def _rows(table: Table, mask: Array) -> str:
-    numbers = listing(np.flatnonzero(mask) + 1, 40)
-    redshifts = listing((f"{z:g}" for z in table.z[mask]), 40)
-    return f"{'rows' if mask.sum() > 1 else 'row'} {numbers} (z = {redshifts})"

@@ -1,6 +1,8 @@
 """The tables that come with the package."""
 
 import csv
+import io
+import re
 from pathlib import Path
 
 import numpy as np
@@ -14,20 +16,25 @@ DATA = _PACKAGE / "data" if (_PACKAGE / "data").is_dir() else _PACKAGE.parent / 
 NAMES = ("cc33", "cc-latest")
 
 
+def from_csv(text: str, name: str) -> Table:
+    """A table in the plain form in which the package writes it."""
+    rows = csv.reader(io.StringIO(text, newline=""))
+    columns = {cells[0]: cells[1:] for cells in zip(*rows, strict=True)}
+    z, H, sigma = (np.array(columns.pop(key), dtype=float) for key in ("z", "H", "sigma"))
+    return Table(z, H, sigma, columns=columns, name=name)
+
+
 def bundled(name: str) -> Table:
     """The bundled table `name`, with its published correlations and no added systematics."""
     if name not in NAMES:
         raise InputError(f"no bundled table is called {name!r}; choose from {', '.join(NAMES)}")
-    lines = (DATA / f"{name}.csv").read_text(encoding="utf-8").splitlines()
-    rows = csv.reader(line for line in lines if not line.startswith("#"))
-    columns = {cells[0]: cells[1:] for cells in zip(*rows, strict=True)}
-    z, H, sigma = (np.array(columns.pop(key), dtype=float) for key in ("z", "H", "sigma"))
-    table = Table(z, H, sigma, columns=columns, name=name)
+    text = (DATA / f"{name}.csv").read_text(encoding="utf-8")
+    table = from_csv(re.sub(r"(?m)^#.*\n", "", text), name)
     correlations = DATA / f"{name}-correlations.txt"
     if not correlations.exists():
         return table
     covariance = table.covariance
     for first, second, rho in np.loadtxt(correlations):
-        i, j = list(z).index(first), list(z).index(second)
-        covariance[i, j] = covariance[j, i] = rho * sigma[i] * sigma[j]
+        i, j = list(table.z).index(first), list(table.z).index(second)
+        covariance[i, j] = covariance[j, i] = rho * table.sigma[i] * table.sigma[j]
     return table.with_covariance(covariance)

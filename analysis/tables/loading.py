@@ -3,38 +3,50 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from contextlib import suppress
+from inspect import signature
 from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import numpy as np
 
 from analysis.errors import InputError, choose
+from analysis.tables import saved
 from analysis.tables.catalog import NAMES, bundled
-from analysis.tables.reading import read_covariance, read_table
-from analysis.tables.systematics import with_systematics
+from analysis.tables.reading import OtherRows, read_covariance, read_measurements, read_table
+from analysis.tables.systematics import NOTE, Systematics, with_systematics
 from analysis.tables.table import Table
 
 SYSTEMATICS = {"none": False, "moresco2020": True}
+File = str | PathLike[str]
 Conditions = str | Sequence[str]
 
 
 def load(
-    source: str | PathLike[str],
+    source: File,
     *,
     columns: str | Sequence[str] | None = None,
-    covariance: str | PathLike[str] | None = None,
+    covariance: File | None = None,
+    add: File | Sequence[File] | None = None,
     select: Conditions = (),
     drop: Conditions = (),
     systematics: str | None = None,
     systematics_rows: Conditions = (),
     systematics_scale: str = "fitted",
 ) -> Table:
-    """Read a table, apply its covariance, choose rows and add systematics, in that order.
+    """Read a table, append rows, choose rows and add systematics, in that order.
 
     Args:
         source: A file, or the bundled `cc33` (the paper's Table 1) or `cc-latest`.
         columns: Roles of a file's columns if they are ambiguous, as in `"z=1,H=3,sigma=4"`.
-        covariance: A file with the total covariance, a correlation matrix or `z_i z_j rho` lines.
+        covariance: A file with the total covariance, a correlation matrix or `z_i z_j rho` lines,
+            for the rows of the source or else for the rows that are finally used.
+        add: Files with one or more rows to append.
         select: Keep only rows that meet all these conditions, such as `"z<1.5"`.
         drop: Leave out rows that meet any of these conditions, such as `"author=Simon"`.
-        systematics: `moresco2020` or `none`. Only `cc-latest` has them by default.
+        systematics: `moresco2020` or `none`. By default `cc-latest` has them, and a table that
+            `save` wrote has those it was saved with.
         systematics_rows: Conditions on the rows that get the systematics. By default these are
             Moresco's own rows in a bundled table, and all rows in a file.
         systematics_scale: `fitted`, or `measured` to match the literature.
@@ -42,26 +54,77 @@ def load(
     is_bundled = isinstance(source, str) and source in NAMES
     if is_bundled and columns:
         raise InputError(f"{source} is bundled, so its columns cannot be named")
-    table = bundled(str(source)) if is_bundled else read_table(source, columns=columns)
-    if covariance is not None:
-        table = read_covariance(covariance, table)
-    # Every condition refers to the table as read, so `row` means the same in each.
-    kept = table.matching(*_listed(select))
-    for condition in _listed(drop):
-        kept &= ~table.matching(condition)
-    default_rows = ["author=Moresco"] if is_bundled else []
-    rows = table.matching(*(_listed(systematics_rows) or default_rows))[kept]
-    reasons = [f"to keep {c}" for c in _listed(select)] + [f"with {c}" for c in _listed(drop)]
-    table = table.keep(kept, " and ".join(reasons))
+    whole = bundled(str(source)) if is_bundled else _from_file(source, columns, covariance)
+    misfit = None
+    try:
+        whole = whole if covariance is None else read_covariance(covariance, whole)
+    except OtherRows as error:
+        misfit = error
+    for path in _listed(add or ()):
+        whole = _extended(whole, path)
+    table = whole.select(*_listed(select), unless=_listed(drop))
+    if misfit and covariance is not None:
+        if np.array_equal(table.rows, whole.rows) and not add:
+            raise misfit
+        try:
+            table = read_covariance(covariance, table)
+        except OtherRows as error:
+            raise InputError(f"{misfit}. Nor does it fit the {len(table)} rows in use") from error
 
-    if systematics is None:
-        systematics = "moresco2020" if source == "cc-latest" and covariance is None else "none"
-    if choose(SYSTEMATICS, systematics, "systematics"):
+    if systematics is None and source == "cc-latest" and covariance is None:
+        systematics = "moresco2020"
+    if systematics is not None and choose(SYSTEMATICS, systematics, "systematics"):
+        chosen = whole.matching(*_listed(systematics_rows or ["author=Moresco"] * is_bundled))
+        if whole.systematics and not systematics_rows:
+            chosen = whole.systematics.rows
+        rows = np.isin(table.rows, whole.rows[chosen])
         return with_systematics(table, rows, scale=systematics_scale)
     if systematics_rows or systematics_scale != "fitted":
         raise InputError("rows or a scale for the systematics also need systematics moresco2020")
-    return table
+    return table if systematics is None else table.without_systematics()
 
 
-def _listed(conditions: Conditions) -> Sequence[str]:
-    return [conditions] if isinstance(conditions, str) else conditions
+def _listed(given: File | Sequence[File]) -> Sequence[Any]:
+    return [given] if isinstance(given, str | PathLike) else given
+
+
+def _from_file(source: File, columns: str | Sequence[str] | None, covariance: File | None) -> Table:
+    path = Path(source).expanduser()
+    table = None if columns else saved.read_unedited(path)
+    table = table or read_table(source, columns=columns, needs_errors=covariance is None)
+    if saved.ROW in table.columns:
+        return saved.restored(table, path)
+    return _from_first_release(table, record) if (record := saved.record_beside(path)) else table
+
+
+def _extended(table: Table, path: File) -> Table:
+    try:
+        new = read_measurements(path)
+    except InputError as error:
+        remark = " (In a file to add, only a header can name the columns.)"
+        raise InputError(f"{error}{remark * ('--columns' in str(error))}") from None
+    if any(new.columns.get(saved.CORRELATION, ())) or saved.SYSTEMATICS in new.columns:
+        raise InputError(f"{path}: added rows must have independent errors; make it the source")
+    columns = {key: cells for key, cells in new.columns.items() if key not in saved.OWN}
+    notes = (*table.notes, *(f"{Path(path).name}: {note}" for note in new.notes))
+    return table.changed({"notes": notes}).add(new.z, new.H, new.sigma, columns=columns)
+
+
+def _from_first_release(table: Table, record: dict[str, Any]) -> Table:
+    """Version 0.1.0 saved no correlations, but its JSON may say where to find them."""
+    table = table.changed({"notes": tuple(record["notes"])})
+    if Table(record["z"], record["H"], record["sigma"]).digest == record["sha256"]:
+        return table
+    options = record.get("options") or {"source": "cc-latest"}
+    options = {key: options[key] for key in signature(load).parameters if key in options}
+    with suppress(ValueError, TypeError, KeyError):
+        if Path(options["source"]).name != table.name:  # which may be this very file
+            source = load(**options)
+            source = source.take(np.isin(source.z.round(8), table.z.round(8)))
+            if np.allclose((source.H, source.sigma), (table.H, table.sigma), rtol=1e-8):
+                table = table.with_note(f"Took the correlations from {source.name}.")
+                known = {"correlation": source.correlation, "systematics": source.systematics}
+                return table.changed(known)
+    if any(note.startswith(NOTE) for note in table.notes):
+        table = table.changed({"systematics": Systematics.merged(len(table))})
+    return table.with_note(saved.LOST_CORRELATIONS)

@@ -2,20 +2,28 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import cache
 
 import numpy as np
 
 from analysis.arrays import Array
-from analysis.errors import choose
-from analysis.models.model import FLAT_LCDM
+from analysis.errors import InputError, choose
 from analysis.tables.batch import Batch
 from analysis.tables.catalog import DATA
 from analysis.tables.covariance import Covariance
 from analysis.tables.table import Table
+from analysis.tables.validation import ROUNDING
 
 SCALES = {"fitted": "the fitted flat ΛCDM curve", "measured": "the measured H"}
+NOTE = "Added the systematics of Moresco et al. (2020)"
+# The curve only scales errors of a few percent, so steps of 0.002 in Om0 are ample.
+_OM0_GRID = np.linspace(0, 1, 501)
+_ITERATIONS = 10  # the curve settles on the grid within three or four
+# Subtracting the systematics leaves rounding errors near 1e-16 of C where there was nothing.
+_ROUNDING = 1e-13
+# Curves this close give the same H0 to about 0.005, so a large table's subsets share one matrix.
+_SAME_CURVE = 0.003
 
 
 @cache
@@ -30,35 +38,130 @@ def fractions(z: Array) -> Array:
     return np.stack([np.interp(z, nodes, percent) / 100 for percent in percents], axis=-1)
 
 
-def with_systematics(table: Table, rows: Array | None = None, *, scale: str = "fitted") -> Table:
-    """The table with the systematics added to the `rows` of a mask, by default to all.
+@dataclass(frozen=True, eq=False)
+class Systematics:
+    """What a table knows of the systematics in its errors.
 
-    The fractions multiply the `fitted` curve, or the `measured` H as is usual in the literature.
-    The second biases H0 low, because points that scatter low then get smaller errors.
+    Attributes:
+        H: The rate that the fractions multiply in each row, and zero in a row without them.
+        scale: `fitted` or `measured`; `merged` if they can no longer be told from the rest.
     """
-    rows = np.ones(len(table), bool) if rows is None else rows
-    covariance = add_systematics(Batch.of(table), rows, scale=scale).covariance[0]
-    return table.with_covariance(covariance).with_note(
-        f"Added the systematics of Moresco et al. (2020) to {rows.sum()} of {len(table)} rows, "
-        f"scaled by {SCALES[scale]}."
-    )
+
+    H: Array
+    scale: str
+
+    @classmethod
+    def merged(cls, size: int) -> Systematics:
+        return cls(np.full(size, np.nan), "merged")
+
+    @property
+    def rows(self) -> Array:
+        """The mask of the rows that have them."""
+        return self.H != 0
+
+    def __getitem__(self, rows: Array) -> Systematics:
+        return replace(self, H=self.H[rows])
+
+    def removed_from(self, table: Table) -> Table:
+        if self.scale not in SCALES:
+            raise InputError(
+                f"{table.name}: its errors already include systematics, which cannot be told "
+                "from the rest; start from the table without them"
+            )
+        modes = fractions(table.z) * self.H[:, None]
+        rest = table.covariance - modes @ modes.T
+        rest[np.abs(rest) < _ROUNDING * np.outer(table.sigma, table.sigma)] = 0
+        return _forgotten(table).with_covariance(rest)
+
+    def rescaled_in(self, table: Table) -> Table:
+        """After rows were dropped or added, which moves the fitted curve."""
+        if self.scale not in SCALES:
+            return table
+        return with_systematics(table, self.rows, scale=self.scale)
+
+    def extended_to(self, table: Table) -> Table:
+        """For a table with further rows, whose errors do not hold the systematics yet."""
+        new = (0, len(table) - len(self.H))
+        table = table.changed({"systematics": replace(self, H=np.pad(self.H, new))})
+        rows = np.pad(self.rows, new, constant_values=self.rows.all())
+        return with_systematics(table, rows, scale=self.scale) if self.scale in SCALES else table
+
+    def after_replacing(self, sigma: Array, table: Table) -> Table:
+        """For a table with a new covariance. Unless its errors shrank, it still holds them."""
+        if (table.sigma < (1 - ROUNDING) * sigma).any():
+            return _forgotten(table)
+        return table.changed({"systematics": self.merged(len(table))})
+
+
+def _forgotten(table: Table) -> Table:
+    notes = tuple(note for note in table.notes if not note.startswith(NOTE))
+    return table.changed({"systematics": None, "notes": notes})
+
+
+def with_systematics(table: Table, rows: Array | None = None, *, scale: str = "fitted") -> Table:
+    """The table with the systematics in the `rows` of a mask, by default in all.
+
+    They replace any that the table has, so they never count twice. The fractions multiply the
+    `fitted` curve, or the `measured` H as is usual in the literature. The second biases H0 low,
+    because points that scatter low then get smaller errors.
+    """
+    table = table.without_systematics()
+    rows = np.ones(len(table), bool) if rows is None else np.asarray(rows)
+    if rows.dtype != bool or rows.shape != table.z.shape:
+        raise InputError(f"rows must be a mask of {len(table)} booleans, as `matching` gives")
+    H = _rates(Batch.of(table), rows, scale)[0]
+    if not rows.any():
+        return table
+    modes = fractions(table.z) * H[:, None]
+    table = table.with_covariance(table.covariance + modes @ modes.T)
+    note = f"{NOTE} to {rows.sum()} of {len(table)} rows, scaled by {SCALES[scale]}."
+    return table.changed({"systematics": Systematics(H, scale)}).with_note(note)
+
+
+@dataclass(frozen=True, eq=False)
+class Rescaled:
+    """Subsets with systematics of their own, whose covariances are made a slice at a time."""
+
+    without: Batch
+    rows: Array
+
+    def __len__(self) -> int:
+        return len(self.without)
+
+    def __getitem__(self, tables: slice) -> Batch:
+        return add_systematics(self.without[tables], self.rows)
+
+
+def subsets_of(table: Table, dropped: Array) -> Batch | Rescaled:
+    """The tables that `Table.keep` gives without each row of indices in `dropped`."""
+    if (shared := table.systematics) and shared.scale == "fitted":
+        without = Batch.of(table.without_systematics(), dropped)
+        if not np.allclose(_rates(without, shared.rows, "fitted"), shared.H, rtol=_SAME_CURVE):
+            return Rescaled(without, shared.rows)
+    return Batch.of(table, dropped)
 
 
 def add_systematics(batch: Batch, rows: Array, *, scale: str = "fitted") -> Batch:
     """`with_systematics` for whole tables at shared redshifts, each scaled by its own values."""
-    choose(SCALES, scale, "scale for the systematics")
-    shape = fractions(batch.z) * rows[:, None]
-    modes = shape * (batch.H if scale == "measured" else _fitted_curve(batch, shape))[:, :, None]
+    modes = fractions(batch.z) * _rates(batch, rows, scale)[:, :, None]
     return replace(batch, noise=Covariance.of(batch.covariance + modes @ modes.mT))
+
+
+def _rates(batch: Batch, rows: Array, scale: str) -> Array:
+    """The H that the fractions multiply, shape (tables, rows)."""
+    choose(SCALES, scale, "scale for the systematics")
+    if scale == "measured":
+        return rows * batch.H
+    return rows * _fitted_curve(batch, fractions(batch.z) * rows[:, None])
 
 
 def _fitted_curve(batch: Batch, shape: Array) -> Array:
     """The best-fit curve under the covariance that this same curve gives."""
-    E = FLAT_LCDM.E(batch.z[:, None], np.linspace(0, 1, 501)[:, None]).mT
+    E = np.sqrt(1 + _OM0_GRID * ((1 + batch.z[:, :, None]) ** 3 - 1))  # flat ΛCDM
     data, tables = batch.H[:, :, None], np.arange(len(batch))
     a, b = batch.quadratic_form(E), batch.gram(data, E)[:, 0]
     curve = np.zeros_like(batch.H)
-    for _ in range(10):
+    for _ in range(_ITERATIONS):
         # The Woodbury identity corrects the statistical a = EᵀC⁻¹E and b = HᵀC⁻¹E.
         modes = shape * curve[:, :, None]
         overlap = batch.gram(modes, E)

@@ -4,7 +4,7 @@
 of the columns, `roles` decides what each holds, and `cells` turns text into numbers.
 """
 
-from analysis.tables.reading.covariance import read_covariance
-from analysis.tables.reading.measurements import read_table
+from analysis.tables.reading.covariance import OtherRows, read_covariance
+from analysis.tables.reading.measurements import read_measurements, read_table
 
-__all__ = ["read_covariance", "read_table"]
+__all__ = ["OtherRows", "read_covariance", "read_measurements", "read_table"]

@@ -3,7 +3,6 @@
 import math
 import re
 from collections.abc import Sequence
-from dataclasses import replace
 from itertools import islice
 from os import PathLike
 from pathlib import Path
@@ -16,17 +15,22 @@ from analysis.tables.reading.cells import number, quantity
 from analysis.tables.reading.lines import MAX_LINES, Line, read_lines
 from analysis.tables.reading.splitting import choose_separator, split
 from analysis.tables.selection import listing
-from analysis.tables.table import ROUNDING, Table
+from analysis.tables.table import Table
+from analysis.tables.validation import ROUNDING
 
 Rows = list[tuple[Line, Array]]
+
+
+class OtherRows(InputError):
+    """The file describes other rows than the table's."""
 
 
 def read_covariance(path: str | PathLike[str], table: Table) -> Table:
     """The table with the errors that the file describes; its notes say how the file was read.
 
-    A matrix follows the table's row order, so read it before selecting rows. It is a correlation
-    matrix if its diagonal is all ones, and otherwise the total covariance, which replaces the
-    table's errors. Lines of `z_i z_j rho` correlate the rows at those redshifts.
+    A matrix follows the table's row order. It is a correlation matrix if its diagonal is all ones,
+    and otherwise the total covariance, which replaces the table's errors.
+    Lines of `z_i z_j rho` correlate the rows at those redshifts.
     """
     content = (line for line in read_lines(path, megabytes=120) if line.text)
     lines = list(islice(content, MAX_LINES + 1))
@@ -44,8 +48,8 @@ def read_covariance(path: str | PathLike[str], table: Table) -> Table:
         covariance = matrix
         note = f"Read {name} as the total covariance, which replaces the table's errors."
     # Under this name, a refusal points at the file with the fault.
-    result = replace(table, name=str(path), correlation=None).with_covariance(covariance)
-    result = replace(result, name=table.name).with_note(note)
+    result = table.changed({"name": str(path)}).with_covariance(covariance)
+    result = result.changed({"name": table.name}).with_note(note)
     if (shrunk := result.sigma < 0.9 * table.sigma).any():
         return result.with_note(
             f"The covariance gives smaller errors than the table in {shrunk.sum()} rows: check "
@@ -146,14 +150,11 @@ def _row_at(z: float, table: Table, line: Line) -> int:
     found = np.flatnonzero(distance < 1e-6)
     if len(found) == 0:
         nearest = table.z[distance.argmin()]
-        raise line.error(
-            f"{table.name} has no row at z = {z:g}; the nearest is {nearest:g}, "
-            "and a pair is written z_i z_j rho"
-        )
+        cause = f"{table.name} has no row at z = {z:g}; the nearest is {nearest:g}"
+        raise OtherRows(line.error(f"{cause}, and a pair is written z_i z_j rho"))
     if len(found) > 1:
-        raise line.error(
-            f"rows {listing(found + 1)} of {table.name} all have z = {z:g}; give a full matrix"
-        )
+        rows = listing(table.rows[found])
+        raise line.error(f"rows {rows} of {table.name} all have z = {z:g}; give a full matrix")
     return int(found[0])
 
 
@@ -177,7 +178,7 @@ def _matrix(rows: Rows, table: Table) -> Array:
             raise line.error(f"has {len(values)} entries but other lines have {usual}")
     side = math.isqrt(len(flat))
     found = f"{side} x {side}" if side**2 == len(flat) else f"{len(rows)} x {usual}"
-    raise InputError(
+    raise OtherRows(
         f"{rows[0][0].path}: the matrix is {found} but {table.name} has {size} rows; "
         "it needs a row and a column for each"
     )

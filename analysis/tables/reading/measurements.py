@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from itertools import islice
 from os import PathLike
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
@@ -19,23 +20,55 @@ from analysis.tables.reading.names import role
 from analysis.tables.reading.roles import Roles, from_header, from_numbers, from_user
 from analysis.tables.reading.splitting import count_numbers, split
 from analysis.tables.selection import listing
-from analysis.tables.table import MIN_ROWS, Table, first_fault
+from analysis.tables.table import MIN_ROWS, Table
+from analysis.tables.validation import first_fault
 
+MEGABYTES = 5
+NO_ERRORS = "The file gives no errors."
 Errors = list[tuple[float, float]]
 # Under the names may stand units, types or a journal's column numbers.
 _SUBHEADING = re.compile(r"km|mpc|double|float|\(1\)\W+\(2\)", re.I)
 
 
-def read_table(path: str | PathLike[str], *, columns: str | Sequence[str] | None = None) -> Table:
-    """Read H(z) measurements; the table's notes say how.
+class Measurements(NamedTuple):
+    """The content of a file, however few its rows."""
+
+    z: Array
+    H: Array
+    sigma: Array
+    columns: dict[str, tuple[str, ...]]
+    notes: tuple[str, ...]
+
+
+def read_table(
+    path: str | PathLike[str],
+    *,
+    columns: str | Sequence[str] | None = None,
+    needs_errors: bool = True,
+) -> Table:
+    """`read_measurements` as a table."""
+    z, H, sigma, further, notes = read_measurements(path, columns, needs_errors=needs_errors)
+    if len(z) < MIN_ROWS:
+        raise InputError(f"{path}: needs at least {MIN_ROWS} rows but has {len(z)}")
+    return Table(z, H, sigma, columns=further, name=Path(path).name, notes=notes)
+
+
+def read_measurements(
+    path: str | PathLike[str],
+    columns: str | Sequence[str] | None = None,
+    *,
+    needs_errors: bool = True,
+) -> Measurements:
+    """Read H(z) measurements; the notes say how.
 
     Args:
         path: A UTF-8 text file with one measurement on each line.
         columns: Needed only where the file is ambiguous. Either roles with positions (from 1)
             or header names, `"z=1,H=3,sigma=err"`, or names for the file's columns in order,
             `"H,z,sigma"`. The roles are `z`, `H`, `sigma`, `stat`, `sys`, `plus` and `minus`.
+        needs_errors: If not, a file without errors gets ones and the note `NO_ERRORS`.
     """
-    lines = list(islice(read_lines(path, megabytes=5), MAX_LINES))
+    lines = list(islice(read_lines(path, megabytes=MEGABYTES), MAX_LINES))
     layout = find_layout(lines, str(path))
     header = find_header(layout)
     rows = fitted_rows(layout, header)
@@ -57,17 +90,13 @@ def read_table(path: str | PathLike[str], *, columns: str | Sequence[str] | None
     if fault := first_fault(z, H, sigma):
         raise rows[fault[0]].line.error(fault[1])
     skipped = _skipped(layout, header)
-    if len(rows) < MIN_ROWS:
-        raise InputError(f"{path}: needs at least {MIN_ROWS} rows but has {len(rows)}")
-
     notes = _notes(roles, names, z, errors)
     if skipped:
         quoted = (f"{line.number} ({line.text.strip()[:40]!r})" for line in skipped)
         notes.append(f"Lines skipped as titles or footers: {listing(quoted, 4)}.")
     if hidden := [line.number for line in lines if _is_commented_row(line, layout)]:
         notes.append(f"Rows that are commented out, and not used: line {listing(hidden)}.")
-    extra = _further_columns(rows, names, roles)
-    return Table(z, H, sigma, columns=extra, name=Path(path).name, notes=tuple(notes))
+    return Measurements(z, H, sigma, _further_columns(rows, names, roles), tuple(notes))
 
 
 def _names(header: Header | None, rows: Sequence[Row]) -> list[str]:

@@ -1,0 +1,78 @@
+"""What arrays must satisfy to be measurements and their covariance."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from analysis.arrays import Array
+from analysis.errors import InputError
+
+# Correlations printed to two decimals can differ by 0.01 across the diagonal.
+ROUNDING = 0.011
+# Rounding lets some singular matrices through Cholesky's factorisation, with pivots near 1e-8.
+_SMALLEST_PIVOT = 1e-6
+
+
+def as_array(values: ArrayLike, what: str, ndim: int) -> Array:
+    """A copy in floats. Masked entries become NaN, so that they are refused and not unmasked."""
+    try:
+        masked = np.ma.is_masked(values)
+        array = np.ma.array(values, float).filled(np.nan) if masked else np.array(values, float)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"{what} must hold only numbers: {error}") from None
+    if array.ndim != ndim:
+        raise InputError(f"{what} must be {ndim}-D but has shape {array.shape}")
+    return array
+
+
+def first_fault(z: Array, H: Array, sigma: Array) -> tuple[int, str] | None:
+    """The index of a row that cannot be a measurement and the cause, if there is one."""
+    for name, values, allowed, rule in (
+        ("z", z, z >= 0, "zero or more"),
+        ("H", H, H > 0, "positive"),
+        ("the error", sigma, sigma > 0, "positive"),
+    ):
+        if not (allowed := allowed & np.isfinite(values)).all():
+            row = int(allowed.argmin())
+            return row, f"{name} is {values[row]:g} but must be finite and {rule}"
+    return None
+
+
+def split_covariance(values: ArrayLike, what: str, size: int) -> tuple[Array, Array | None]:
+    """The standard errors and the correlations, refusing a matrix that is no covariance."""
+    matrix = as_array(values, what, 2)
+    if matrix.shape != (size, size):
+        rows, columns = matrix.shape
+        raise InputError(f"{what} is {rows} x {columns} but the table has {size} rows")
+    if not np.isfinite(matrix).all():
+        i, j = np.argwhere(~np.isfinite(matrix))[0] + 1
+        raise InputError(f"{what} is not finite in row {i}, column {j}")
+    if np.diag(matrix).min() <= 0:
+        i = np.diag(matrix).argmin() + 1
+        raise InputError(f"{what} is not positive definite: diagonal entry {i} is not above 0")
+    sigma = np.sqrt(np.diag(matrix))
+    correlation = matrix / np.outer(sigma, sigma)
+    if (asymmetric := np.abs(correlation - correlation.T) > ROUNDING).any():
+        i, j = np.argwhere(asymmetric)[0]
+        raise InputError(
+            f"{what} is not symmetric: row {i + 1}, column {j + 1} holds {matrix[i, j]:g} "
+            f"but row {j + 1}, column {i + 1} holds {matrix[j, i]:g}"
+        )
+    correlation = (correlation + correlation.T) / 2
+    np.fill_diagonal(correlation, 1)
+    if not _is_positive_definite(correlation):
+        raise InputError(
+            f"{what} is not positive definite; it must describe the total errors, "
+            "statistical ones included, with enough digits"
+        )
+    return sigma, unless_diagonal(correlation)
+
+
+def unless_diagonal(correlation: Array) -> Array | None:
+    return correlation if np.count_nonzero(correlation) > len(correlation) else None
+
+
+def _is_positive_definite(correlation: Array) -> bool:
+    try:
+        return bool(np.diag(np.linalg.cholesky(correlation)).min() > _SMALLEST_PIVOT)
+    except np.linalg.LinAlgError:
+        return False
