@@ -7,7 +7,6 @@ execute:
   execute_notebooks: cache
   raise_on_error: true
   show_tb: true
-  timeout: 3600
   stderr_output: warn
 
 parse:
@@ -34,12 +33,11 @@ sphinx:
   recursive_update: true
   config:
     language: en
-    numfig: true
-    numfig_secnum_depth: 0
-    math_numfig: false
+    numfig: false  # _ext/bookkeeping/numbering.py has two series
+    longest_chapters: [beyond/every-subset, beyond/model-or-method, beyond/error-bars, paper/maf]
     myst_heading_anchors: 3
     bibtex_reference_style: author_year
-    bibtex_default_style: plain
+    bibtex_default_style: et-al
     default_role: literal
     napoleon_use_ivar: true
     autodoc_member_order: bysource
@@ -52,7 +50,6 @@ sphinx:
       - ["py:.*", "(collections|matplotlib|numpy|pathlib|torch|typing)\\..*"]
     html_show_copyright: false
     nb_merge_streams: true
-    nb_render_markdown_format: myst
     latex_show_urls: "no"
     latex_domain_indices: false
     latex_table_style: [booktabs]
@@ -65,6 +62,7 @@ sphinx:
       printindex: ""
       preamble: |
         \usepackage{etoolbox}
+        \usepackage[labelformat=empty]{caption}
         \AtBeginEnvironment{tabulary}{\footnotesize}
         \AtBeginEnvironment{tabular}{\footnotesize}
         \AtBeginEnvironment{longtable}{\footnotesize}

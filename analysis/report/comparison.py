@@ -2,15 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 
 import numpy as np
 
-from analysis.arrays import Array
 from analysis.posterior import Measured
-from analysis.report.notebook import grid
 from analysis.studies.accuracy import Accuracy
-from analysis.studies.sensitivity import Sensitivity, Spread
+from analysis.studies.sensitivity import Sensitivity
 from analysis.studies.statistics import bootstrap, central_ranges, resample
 from analysis.support.text import TextTable
 from analysis.tables.published import published
@@ -22,33 +20,45 @@ QUANTITIES = {
     "table5": ["Mean", "Standard deviation"],
 }
 _STANDS_FOR = {"exact": "EMCEE", "gp-opt": "GP"}
-Ours = Mapping[str, Sequence[Measured]]
+_FIT_BEHIND_MOCKS = {"table4": "EMCEE", "table5": "GP"}
+Found = Mapping[str, Mapping[str, Measured]]  # by method, then by quantity
 
 
-def spread_metrics(study: Sensitivity) -> Ours:
-    return {label: bootstrap(s.metrics, s.values) for label, s in study.results.items()}
+def spread_metrics(study: Sensitivity) -> Found:
+    return {
+        label: dict(zip(QUANTITIES["table2"], bootstrap(s.metrics, s.values), strict=True))
+        for label, s in study.results.items()
+    }
 
 
-def low_minus_high(low: Sensitivity, high: Sensitivity) -> Ours:
-    def ranges(spread: Spread) -> list[Measured]:
-        return bootstrap(central_ranges, spread.values)
-
-    return {k: list(map(Measured.minus, ranges(low[k]), ranges(high[k]))) for k in low.results}
-
-
-def mean_and_sd(study: Accuracy) -> Ours:
-    return {label: [found.mean, found.sd] for label, found in study.results.items()}
+def low_minus_high(low: Sensitivity, high: Sensitivity) -> Found:
+    found = {}
+    for label in low.results:
+        ranges = (bootstrap(central_ranges, study[label].values) for study in (low, high))
+        found[label] = dict(zip(QUANTITIES["table3"], map(Measured.minus, *ranges), strict=True))
+    return found
 
 
-def beside_paper(name: str, ours: Ours) -> TextTable:
-    """One of the paper's tables, named as in `QUANTITIES`."""
-    paper = published()[name]
-    rows = [
-        [quantity, label, paper[label][column] if label in paper else "", *found[column]]
+def mean_and_sd(study: Accuracy) -> Found:
+    return {k: {"Mean": r.mean, "Standard deviation": r.sd} for k, r in study.results.items()}
+
+
+def beside_paper(name: str, ours: Found, true_H0: float | None = None) -> TextTable:
+    """One of the paper's tables, named as in `QUANTITIES`. Those of mocks have a `true_H0`."""
+    paper = published()
+    rows: list[list[object]] = [
+        [
+            quantity,
+            label,
+            paper[name][label][column] if label in paper[name] else None,
+            found[quantity],
+        ]
         for column, quantity in enumerate(QUANTITIES[name])
         for label, found in ours.items()
     ]
-    return grid(["Quantity", "Method", "Published", "Ours", "Monte Carlo error"], rows)
+    if true_H0 is not None:
+        rows.insert(0, ["True H₀", "", paper["H0"][_FIT_BEHIND_MOCKS[name]][0], true_H0])
+    return TextTable(["Quantity", "Method", "Published", "Ours"], rows, formats={"Ours": ".2f"})
 
 
 def among_repeats(
@@ -57,9 +67,7 @@ def among_repeats(
     """Tables 2 and 3 over every subset, and the published values among repeats of a study."""
     rows = []
     for label, spread in whole.results.items():
-        exact: Array = np.append(
-            spread.metrics(spread.values), low[label].ranges - high[label].ranges
-        )
+        exact = np.append(spread.metrics(spread.values), low[label].ranges - high[label].ranges)
         below, above = (
             resample(central_ranges, study[label].values, draws, repeats, seed)
             for seed, study in enumerate((low, high))
@@ -68,13 +76,13 @@ def among_repeats(
         name = _STANDS_FOR[whole.lineup.estimators[label].name]
         paper = np.array(published()["table2"][name] + published()["table3"][name])
         start, stop = np.percentile(found, [2.5, 97.5], axis=0)
-        columns = QUANTITIES["table2"] + QUANTITIES["table3"], exact, start, stop, paper
-        for *cells, share in zip(*columns, (found < paper).mean(axis=0), strict=True):
-            rows.append([label, *cells, f"{share:.1%}"])
-    header = ["Method", "Quantity", "Every subset", "2.5% of repeats", "97.5% of repeats"]
-    return grid([*header, "Published", "Repeats below it"], rows)
-
-
-def published_column(name: str, column: int) -> dict[str, float]:
-    """One column of a table of the paper, keyed for `quote`."""
-    return {f"published_{label}": row[column] for label, row in published()[name].items()}
+        quantities, share = (
+            QUANTITIES["table2"] + QUANTITIES["table3"],
+            (found < paper).mean(axis=0),
+        )
+        rows += [
+            [label, *row] for row in zip(quantities, exact, start, stop, paper, share, strict=True)
+        ]
+    header = ["Method", "Quantity", "Every subset", "Repeats from", "Repeats to", "Published"]
+    below_it = "Repeats below the published"
+    return TextTable([*header, below_it], rows, formats={below_it: ".1%"})

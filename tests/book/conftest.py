@@ -1,74 +1,84 @@
-"""Access to the built book, for the tests marked `built`."""
+"""Access to what the chapters quote and to the built pages, for the tests marked `built`."""
 
-import json
 import re
-from collections.abc import Callable
+import shutil
 from pathlib import Path
 
 import numpy as np
 import pytest
 
+from bookkeeping.chapter import read_record
+from in_kernel import DATA
+
 BUILD = Path(__file__).parents[2] / "book" / "_build"
+BROWSERS = ("chromium", "chromium-browser", "google-chrome")
 
 
 @pytest.fixture(scope="session")
-def html() -> Path:
+def html():
     """The folder of the built pages."""
     if not (BUILD / "html" / "index.html").exists():
         pytest.fail("build the book first: ./run jupyter-book build book", pytrace=False)
     return BUILD / "html"
 
 
-@pytest.fixture(scope="session")
-def glued(html: Path) -> Callable[[str], dict[str, str]]:
-    """glued("paper/mrsa") maps each name glued on that page to its text; figures are left out."""
+@pytest.fixture(scope="module")
+def browser():
+    from playwright.sync_api import sync_playwright
 
-    def values(page: str) -> dict[str, str]:
-        outputs = json.loads((BUILD / "jupyter_execute" / f"{page}.glue.json").read_bytes())
-        return {
-            name: text_of(output["data"])
-            for name, output in outputs.items()
-            if not any(kind.startswith("image/") for kind in output["data"])
-        }
-
-    return values
-
-
-def text_of(formats: dict[str, str]) -> str:
-    # A string is stored as its repr; {glue:text} also shows it without the quotes.
-    return formats.get("text/markdown") or formats["text/plain"].strip("'")
+    program = next(filter(None, map(shutil.which, BROWSERS)), None)
+    if program is None:
+        pytest.fail(f"none of {', '.join(BROWSERS)} is on PATH", pytrace=False)
+    offline = ["--disable-quic", "--disable-background-networking"]
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=program, args=offline)
 
 
 @pytest.fixture(scope="session")
-def page(glued):
-    """page("paper/mrsa") gives that page's glued values and tables as numbers."""
-    return lambda name: Page(glued(name))
+def page():
+    """page("paper/mrsa") gives what that chapter quoted when it last ran, as the reader sees it."""
+    return lambda name: Page(read_record(BUILD, name)["values"])
 
 
 def numbers(text):
-    found = re.findall(r"[-+]?\d[\d,]*\.?\d*", text.replace("\N{MINUS SIGN}", "-"))
+    found = re.findall(r"[-+]?\d[\d,]*\.?\d*(?:e[-+]?\d+)?", text.replace("\N{MINUS SIGN}", "-"))
     return [float(number.replace(",", "")) for number in found]
 
 
 class Page:
-    def __init__(self, texts):
-        self.texts = texts
+    def __init__(self, values):
+        self.values = values
+
+    def text(self, name):
+        return self.values[f"page.{name}"]["data"]["text/plain"]
 
     def __getitem__(self, name):
-        return numbers(self.texts[name])[0]
+        return numbers(self.text(name))[0]
 
     def error(self, name):
-        return numbers(self.texts[name])[1]
+        return numbers(self.text(name))[1]
 
     def table(self, name, labels=1, part=0):
         """Each row's numbers by its first cells; `part` 1 takes the errors of "a ± b"."""
-        rows = [
-            [cell.strip() for cell in line.split("|")[1:-1]]
-            for line in self.texts[name].splitlines()[2:]
-        ]
+        _, *rows = self._texts(name)
         return {
-            row[0] if labels == 1 else tuple(row[:labels]): np.array(
-                [(numbers(cell) + [np.nan] * 2)[part] for cell in row[labels:]]
-            )
+            _label(row, labels): np.array([_number(cell, part) for cell in row[labels:]])
             for row in rows
         }
+
+    def column(self, name, heading, labels=1, part=0):
+        """One column's numbers, by each row's first cells."""
+        header, *rows = self._texts(name)
+        return {_label(row, labels): _number(row[header.index(heading)], part) for row in rows}
+
+    def _texts(self, name):
+        rows = self.values[f"page.{name}"]["data"][DATA]["rows"]
+        return [[cell["text"] for cell in row] for row in rows]
+
+
+def _label(row, labels):
+    return row[0] if labels == 1 else tuple(row[:labels])
+
+
+def _number(text, part):
+    return (numbers(text) + [np.nan] * 2)[part]

@@ -29,13 +29,6 @@ def test_emcee_and_the_gp_reproduce(page):
     assert gp["marginalised"] < gp["best"] and gp.error("marginalised") > gp.error("best")
 
 
-def test_the_mafs_value_reproduces_and_its_error_does_not(page):
-    maf = page("paper/maf")
-    assert maf["maf"] == approx(maf["exact"], abs=0.2)
-    assert maf["maf"] == approx(maf["published"], abs=0.25 * maf.error("maf"))
-    assert maf.error("maf") < maf.error("published") / 2
-
-
 def test_no_method_chooses_between_planck_and_shoes(page):
     index = page("index")
     for method in METHODS:

@@ -1,30 +1,47 @@
 """The book's own Sphinx extension; each module does one job."""
 
-from sphinx.application import Sphinx
-
-from . import (
-    code_links,
-    folding,
-    freshness,
-    kernel,
-    notebooks,
-    pdf,
-    side_by_side,
-    table_downloads,
-    table_layout,
-    widgets,
-)
+from typing import Any
 
 
-def setup(app: Sphinx) -> None:
+def setup(app: Any) -> None:
+    # Imported here, since running a chapter alone needs none of them.
+    from pybtex.plugin import register_plugin
+
+    from . import (
+        code_links,
+        exhibits,
+        folding,
+        freshness,
+        notebooks,
+        numbering,
+        pdf,
+        references,
+        table_downloads,
+        table_layout,
+        values,
+        widgets,
+    )
+
+    register_plugin("pybtex.style.formatting", "et-al", references.EtAl)
+
+    app.add_config_value("longest_chapters", [], "")
     app.connect("config-inited", freshness.choose_execution_cache)
     app.connect("config-inited", freshness.discard_rendered_pages)
-    app.connect("config-inited", kernel.set_environment)
-    app.connect("env-before-read-docs", side_by_side.execute_chapters)
+    app.connect("env-before-read-docs", freshness.execute_chapters)
 
-    app.add_directive_to_domain("glue", "figure", code_links.KeyedFigure, override=True)
-    app.connect("doctree-read", code_links.find_making_cells)
+    app.add_role("eval", values.Eval(), override=True)
+    app.add_directive("div", exhibits.Passage, override=True)
+    app.add_directive("figure", exhibits.Figure, override=True)
+    app.add_directive("table", exhibits.Table, override=True)
+    # Before Sphinx collects the images.
+    app.connect("doctree-read", values.drop_findings, priority=400)
+    app.connect("doctree-read", values.free_excerpts)
+    app.connect("doctree-read", numbering.count_and_name)
+    app.connect("doctree-resolved", numbering.number_captions)
+
+    app.connect("doctree-read", code_links.mark_making_cells)
     app.connect("doctree-resolved", code_links.link_figures)
+    app.connect("html-collect-pages", code_links.drawing_pages)
 
     app.connect("doctree-read", folding.fold_code)
     app.connect("doctree-read", widgets.drop_widgets)

@@ -1,60 +1,44 @@
-"""Link each glued figure to the cell that made it."""
+"""Link each figure to the cell that made it, to the function that drew it, and to its full size."""
 
+from collections.abc import Iterator
+from importlib.util import find_spec
 from pathlib import Path
+from typing import Any
 
-import nbformat
 from docutils import nodes
-from jupyter_cache import get_cache
-from myst_nb.ext.glue.directives import PasteFigureDirective
 from sphinx.application import Sphinx
 
 from .cells import notebook_elements
 
 
-class KeyedFigure(PasteFigureDirective):
-    """{glue:figure}, remembering the name that was glued."""
-
-    def run(self) -> list[nodes.Element]:
-        pasted = super().run()
-        pasted[0]["glue_key"] = self.arguments[0]
-        return pasted
-
-
-def gluing_cells(app: Sphinx) -> dict[str, int]:
-    """The index of the cell that glued each name on the page being read."""
-    rendered = Path(app.outdir.parent, "jupyter_execute", f"{app.env.docname}.ipynb")
-    # Only the cached copy still has the hidden outputs that carry the names.
-    cache = get_cache(app.config.nb_execution_cache_path)
-    _, notebook = cache.merge_match_into_notebook(nbformat.read(rendered, as_version=4))
-    return {
-        output.metadata.scrapbook.name: index
-        for index, cell in enumerate(notebook.cells)
-        for output in cell.get("outputs", [])
-        if "scrapbook" in output.get("metadata", {})
-    }
-
-
-def find_making_cells(app: Sphinx, page: nodes.document) -> None:
-    figures = [figure for figure in page.findall(nodes.figure) if "glue_key" in figure]
-    if not figures:
-        return
-    index_of = gluing_cells(app)
-    cells = {cell["cell_index"]: cell for cell in notebook_elements(page, "cell_code")}
-    for figure in figures:
-        index = index_of[figure["glue_key"]]
-        if index in cells and (sources := notebook_elements(cells[index], "cell_code_source")):
-            # The anchor is inside the fold, which browsers open to reach it.
-            sources[0]["ids"] = [f"cell-{index}"]
-            figure["making_cell"] = f"cell-{index}"
+def mark_making_cells(app: Sphinx, page: nodes.document) -> None:
+    # The anchor is inside the fold, which browsers open to reach it.
+    for cell in notebook_elements(page, "cell_code"):
+        for source in notebook_elements(cell, "cell_code_source"):
+            source["ids"] = [f"cell-{cell['exec_count']}"]
+    drawn = (figure.get("drawn_by") for figure in page.findall(nodes.figure))
+    app.env.metadata[app.env.docname]["drawing_modules"] = {by["module"] for by in drawn if by}
 
 
 def link_figures(app: Sphinx, page: nodes.document, docname: str) -> None:
     if app.builder.format != "html":
         return
     for figure in page.findall(nodes.figure):
-        if "making_cell" in figure:
-            link = nodes.reference("", "Code for this figure", refid=figure["making_cell"])
-            figure.parent.insert(
-                figure.parent.index(figure) + 1,
-                nodes.paragraph("", "", link, classes=["figure-code"]),
-            )
+        links = nodes.paragraph("", "Code for this figure: ", classes=["figure-code"])
+        links += nodes.reference("", "the cell", refid=f"cell-{figure['made_in']}")
+        if by := figure["drawn_by"]:
+            address = app.builder.get_relative_uri(docname, f"_code/{by['module']}")
+            drawing = nodes.reference("", "the drawing", refuri=f"{address}#line-{by['line']}")
+            links += [nodes.Text(" and "), drawing]
+        figure.parent.insert(figure.parent.index(figure) + 1, links)
+
+
+def drawing_pages(app: Sphinx) -> Iterator[tuple[str, dict[str, Any], str]]:
+    modules = set().union(*(app.env.metadata[p]["drawing_modules"] for p in app.env.all_docs))
+    builder: Any = app.builder
+    for module in sorted(modules):
+        spec: Any = find_spec(module)
+        source = Path(spec.origin).read_text("utf-8")
+        code = builder.highlighter.highlight_block(source, "python", linespans="line")
+        title = f"{module.replace('.', '/')}.py"
+        yield f"_code/{module}", {"title": title, "body": f"<h1>{title}</h1>{code}"}, "page.html"

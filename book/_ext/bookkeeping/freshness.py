@@ -11,12 +11,16 @@ import tomllib
 from importlib.metadata import distributions
 from pathlib import Path
 
-from jupyter_cache import get_cache
 from sphinx.application import Sphinx
 from sphinx.config import Config
+from sphinx.environment import BuildEnvironment
+from sphinx.errors import SphinxError
+from sphinx.util.logging import getLogger
 
-INPUTS = ("analysis/**/*", "data/**/*", "benchmarks/results.json", "book/*.py")
-CACHED_NOTEBOOKS = 100
+from .chapter import Chapter
+from .execution import ChapterError, bring_up_to_date
+
+INPUTS = ("analysis/**/*", "data/**/*", "benchmarks/results.json", "book/_ext/in_kernel.py")
 
 
 def input_files(project: Path) -> list[Path]:
@@ -45,8 +49,24 @@ def choose_execution_cache(app: Sphinx, config: Config) -> None:
     current = caches / fingerprint(app.srcdir.parent)
     for outdated in set(caches.glob("*/")) - {current}:
         shutil.rmtree(outdated)
-    get_cache(current).change_cache_limit(CACHED_NOTEBOOKS)
     config.nb_execution_cache_path = str(current)
+
+
+def execute_chapters(app: Sphinx, env: BuildEnvironment, pages: list[str]) -> None:
+    """The longest start first, so that no core is left idle at the end."""
+    ordered = dict.fromkeys([p for p in app.config.longest_chapters if p in pages] + sorted(pages))
+    chapters = [Chapter(app.srcdir, page) for page in ordered]
+    inputs = Path(app.config.nb_execution_cache_path).name
+    try:
+        for line in bring_up_to_date(chapters, app.outdir.parent, inputs):
+            getLogger(__name__).info(line)
+    except ChapterError as error:
+        raise SphinxError(str(error)) from None
+
+
+def chapter_names(book: Path) -> list[str]:
+    paths = (path.relative_to(book).with_suffix("") for path in book.rglob("*.md"))
+    return [path.as_posix() for path in paths if not path.parts[0].startswith("_")]
 
 
 def sources(app: Sphinx) -> str:
@@ -62,12 +82,13 @@ def sources(app: Sphinx) -> str:
         for path in sorted(files)
         if path.is_file() and path.suffix != ".pyc"
     ]
-    state = contents, app.config.nb_execution_cache_path, app.outdir, app.config.nitpicky
+    keys = sorted(Chapter(app.srcdir, name).key("") for name in chapter_names(app.srcdir))
+    state = contents, keys, app.config.nb_execution_cache_path, app.outdir, app.config.nitpicky
     return hashlib.sha256(repr(state).encode()).hexdigest()
 
 
 def discard_rendered_pages(app: Sphinx, config: Config) -> None:
-    """After any change, render every page: Sphinx does not know which glues values from which."""
+    """After any change, render every page: Sphinx does not know which quotes values from which."""
     build, current = app.outdir.parent, sources(app)
     stamp = build / ".rendered"
     unchanged = stamp.exists() and stamp.read_text() == current

@@ -1,6 +1,5 @@
 """Tables as rows of plain text."""
 
-from bs4 import BeautifulSoup
 from docutils import nodes
 from pylatexenc.latex2text import LatexNodes2Text
 
@@ -23,15 +22,4 @@ def table_rows(table: nodes.table) -> Rows:
     return [
         [" ".join(plain_text(entry).split()) for entry in row.children]
         for row in table.findall(nodes.row)
-    ]
-
-
-def html_tables(html: str) -> list[Rows]:
-    """The tables in a cell's HTML output."""
-    return [
-        [
-            [" ".join(entry.get_text().split()) for entry in row.select("th, td")]
-            for row in table.select("tr")
-        ]
-        for table in BeautifulSoup(html, "html.parser").select("table")
     ]

@@ -1,0 +1,39 @@
+"""The bibliography's style: "et al." wherever BibTeX says "and others"."""
+
+from typing import Any
+
+from pybtex.richtext import Text
+from pybtex.style.formatting.plain import Style
+from pybtex.style.template import names, node, sentence
+from sphinx.application import Sphinx
+
+LISTED_AUTHORS = 3
+
+
+@node
+def authors(children: Any, context: Any) -> Text:
+    people = context["entry"].persons["author"]
+    if len(people) <= LISTED_AUTHORS and str(people[-1]) != "others":
+        return names("author", sep=", ", sep2=" and ", last_sep=", and ").format_data(context)
+    first = context["style"].format_name(people[0], abbr=True).format_data(context)
+    return Text(first, " et al.")
+
+
+class EtAl(Style):
+    def __init__(self) -> None:
+        super().__init__(abbreviate_names=True)
+
+    def format_names(self, role: str, as_sentence: bool = True) -> Any:
+        return sentence[authors] if as_sentence else authors
+
+
+def cited(app: Sphinx, keys: str, *, bracketed: bool) -> str:
+    """Authors and years as plain text."""
+    entries = app.env.get_domain("cite").data["bibdata"].data.entries
+    works = []
+    for entry in (entries[key.strip()] for key in keys.split(",")):
+        surnames = [str(Text(*person.rich_last_names)) for person in entry.persons["author"]]
+        few = len(surnames) <= 2 and "others" not in surnames
+        who, year = " and ".join(surnames) if few else f"{surnames[0]} et al.", entry.fields["year"]
+        works.append(f"{who} {year}" if bracketed else f"{who} ({year})")
+    return f"({'; '.join(works)})" if bracketed else ", ".join(works)

@@ -1,0 +1,40 @@
+"""Loaded by each kernel of a build, so that tables, figures and numbers come with their data."""
+
+from dataclasses import asdict
+from typing import Any
+
+from IPython.core.formatters import BaseFormatter
+
+DATA = "application/vnd.h0+json"
+
+
+class DataFormatter(BaseFormatter):
+    format_type: Any = DATA
+    print_method: Any = "_repr_h0_"
+    _return_type: Any = dict
+
+
+def table_data(table: Any) -> dict[str, Any]:
+    cells = [
+        [{"text": str(c), "errors": len(c.errors) if hasattr(c, "errors") else None} for c in row]
+        for row in (table.header, *table.cells())
+    ]
+    notes = list(table.notes)
+    return {"rows": cells, "notes": notes, "csv": table.csv(), "markdown": table.markdown()}
+
+
+def figure_data(picture: Any) -> dict[str, Any] | None:
+    draw = getattr(picture, "drawn_by", None)
+    return draw and {"module": draw.__module__, "line": draw.__code__.co_firstlineno}
+
+
+def quoted_data(quoted: Any) -> dict[str, Any]:
+    return {"value": quoted.value if isinstance(quoted.value, str) else asdict(quoted.value)}
+
+
+def load_ipython_extension(shell: Any) -> None:
+    formatter = DataFormatter(parent=shell.display_formatter)
+    formatter.for_type_by_name("analysis.support.text", "TextTable", table_data)
+    formatter.for_type_by_name("analysis.report.figures.style", "Picture", figure_data)
+    formatter.for_type_by_name("analysis.report.notebook", "Quoted", quoted_data)
+    shell.display_formatter.formatters[DATA] = formatter

@@ -1,0 +1,35 @@
+// Not every browser opens a closed <details> to reach an anchor inside it.
+function openFold(hash) {
+  const cell = hash.startsWith("#cell-") && document.getElementById(hash.slice(1));
+  if (!cell) return;
+  cell.closest("details")?.setAttribute("open", "");
+  cell.scrollIntoView();
+}
+
+addEventListener("load", () => openFold(location.hash));
+addEventListener("click", (event) => openFold(event.target.closest(".figure-code a")?.hash ?? ""));
+
+// From file://, a browser would show a notebook as raw JSON. Each has a script that calls this.
+function saveFile(name, text) {
+  const href = URL.createObjectURL(new Blob([text], { type: "application/x-ipynb+json" }));
+  Object.assign(document.createElement("a"), { href, download: name }).click();
+}
+
+addEventListener("click", (event) => {
+  const link = event.target.closest('a[href*="_sources/"][href$=".ipynb"]');
+  if (!link) return;
+  event.preventDefault();
+  document.head.append(Object.assign(document.createElement("script"), { src: `${link.href}.js` }));
+});
+
+// Search excerpts come from the prose, and not from folded code.
+addEventListener("DOMContentLoaded", () => {
+  if (typeof Search === "undefined") return;
+  const toText = Search.htmlToText;
+  Search.htmlToText = (html, anchor) => {
+    const page = new DOMParser().parseFromString(html, "text/html");
+    const unwanted = ".cell, .excerpt, .math, .figure-code, .table-download, .onlyprint";
+    page.querySelectorAll(unwanted).forEach((element) => element.remove());
+    return toText(page.documentElement.outerHTML, anchor);
+  };
+});
