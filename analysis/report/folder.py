@@ -4,12 +4,15 @@ from __future__ import annotations
 
 import hashlib
 import json
+import shutil
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from analysis.errors import InputError
+
+_STAGING = ".h0-partial-"
 
 
 def _digest(content: bytes) -> str:
@@ -20,13 +23,17 @@ def _record(folder: Path, stem: str) -> Path:
     return folder / f".h0-{stem}.json"
 
 
-def _unedited(folder: Path, stem: str) -> set[str]:
-    """The files of the last run that are still as it wrote them."""
-    with suppress(OSError, ValueError):
+def _unedited(folder: Path, stem: str) -> dict[str, str]:
+    """The files of the last run that are still as it wrote them, with their digests.
+
+    The record gives each name a digest, or two while one run's files are replacing another's.
+    """
+    with suppress(OSError, ValueError, TypeError):
         recorded = json.loads(_record(folder, stem).read_bytes())
         present = (path for path in folder.iterdir() if path.name in recorded and path.is_file())
-        return {path.name for path in present if _digest(path.read_bytes()) == recorded[path.name]}
-    return set()
+        found = {path.name: _digest(path.read_bytes()) for path in present}
+        return {name: digest for name, digest in found.items() if digest in recorded[name]}
+    return {}
 
 
 def require_free(folder: Path, stem: str, names: Iterable[str]) -> None:
@@ -44,14 +51,33 @@ def require_free(folder: Path, stem: str, names: Iterable[str]) -> None:
 def write_together(folder: Path, stem: str, files: Mapping[str, bytes]) -> None:
     """Replace the last run of this `stem`. Nothing appears until every file is on the disk."""
     require_free(folder, stem, files)
-    outdated = _unedited(folder, stem) - set(files)
-    record = json.dumps({name: _digest(content) for name, content in files.items()}, indent=1)
-    files = {**files, _record(folder, stem).name: record.encode()}
+    old, record = _unedited(folder, stem), _record(folder, stem)
+    new = {name: _digest(content) for name, content in files.items()}
+    either = {name: [old.get(name), new.get(name)] for name in old | new}
     folder.mkdir(parents=True, exist_ok=True)
-    with TemporaryDirectory(prefix=".h0-partial-", dir=folder) as staging:
+    for abandoned in folder.glob(f"{_STAGING}*"):
+        # Another command may be writing here now. Version 0.1.0 named no command.
+        if abandoned.name.removeprefix(_STAGING).rpartition("-")[0] in (stem, ""):
+            shutil.rmtree(abandoned, ignore_errors=True)
+
+    with TemporaryDirectory(prefix=f"{_STAGING}{stem}-", dir=folder) as temporary:
+        staging = Path(temporary)
         for name, content in files.items():
-            Path(staging, name).write_bytes(content)
-        for name in outdated:
-            (folder / name).unlink()
-        for name in files:
-            Path(staging, name).replace(folder / name)
+            (staging / name).write_bytes(content)
+        (staging / ".either").write_text(json.dumps(either))
+        (staging / ".new").write_text(json.dumps(new, indent=1))
+        # From here on, a kill at any point leaves only files that the record knows.
+        (staging / ".either").replace(record)
+
+        def move_in() -> None:
+            for name in old.keys() - new.keys():
+                (folder / name).unlink(missing_ok=True)
+            for name, target in (*((name, folder / name) for name in new), (".new", record)):
+                if (staging / name).exists():
+                    (staging / name).replace(target)
+
+        try:
+            move_in()
+        except KeyboardInterrupt:
+            move_in()  # a moment's work, which spares the user a mixture of two results
+            raise
