@@ -2,17 +2,25 @@
 
 from __future__ import annotations
 
+import os
 import sys
+import threading
+import time
 import warnings
 from collections.abc import Callable, Iterable, Iterator
+from concurrent import futures
 from contextlib import AbstractContextManager, nullcontext
 from itertools import islice, starmap
 from typing import Any
 
 from analysis.errors import InputError
+from analysis.support.cache import code_fingerprint
 
 _CONNECT_SECONDS = 5
+_POLL_SECONDS = 1.0
+_PATIENCE_SECONDS = 300  # for a lost worker to be restarted; the first may queue for any time
 _TASKS_IN_FLIGHT = 256  # bounds memory
+_RESUME = "the same command resumes the study"
 
 
 def on_cores(
@@ -21,11 +29,24 @@ def on_cores(
     """Results in order, from `jobs` processes or from one for each core."""
     from joblib import Parallel, delayed
 
-    workers = Parallel(jobs or -1, return_as="generator", max_nbytes=None)
+    watch = {"initializer": _end_with, "initargs": (os.getpid(),)}
+    workers = Parallel(jobs or -1, return_as="generator", max_nbytes=None, **watch)
     with warnings.catch_warnings():
         # joblib mistakes a worker's import of PyTorch for a leak, and replaces the worker.
         warnings.filterwarnings("ignore", "A worker stopped while some jobs")
         yield from workers(starmap(delayed(function), tasks))
+
+
+def _end_with(parent: int) -> None:
+    """A parent that is killed cannot stop its workers, so each looks out for itself."""
+
+    def watch() -> None:
+        while os.getppid() == parent:
+            time.sleep(_POLL_SECONDS)
+        os._exit(1)
+
+    if os.name == "posix":  # elsewhere an orphan is given no new parent
+        threading.Thread(target=watch, daemon=True).start()
 
 
 def connect(scheduler: Any) -> AbstractContextManager[Any]:
@@ -47,14 +68,65 @@ def on_cluster(
 ) -> Iterator[Any]:
     """Results as they finish. Dask reruns the tasks of a worker that dies."""
     with connect(scheduler) as client:
-        from distributed import as_completed
+        import cloudpickle
+        from distributed import KilledWorker
 
-        def submit(count: int) -> list[Any]:
-            return [client.submit(function, *task, pure=False) for task in islice(tasks, count)]
+        executor, guard = client.get_executor(pure=False), _same_code_guard()
+        calls = (executor.submit(guard, cloudpickle.dumps((function, task))) for task in tasks)
+        pending: set[futures.Future[Any]] = set()
+        try:
+            _await_worker(client, float("inf"))
+            while pending := pending | set(islice(calls, _TASKS_IN_FLIGHT - len(pending))):
+                done, pending = futures.wait(pending, _POLL_SECONDS, futures.FIRST_COMPLETED)
+                if not done:
+                    _await_worker(client, _PATIENCE_SECONDS)
+                for future in done:
+                    yield _result(future)
+        except KilledWorker:
+            raise InputError("a task killed several workers; give them more memory") from None
+        except Exception as error:
+            # Dask reports a lost connection by several kinds of error.
+            if client.status == "running" and not isinstance(error, futures.CancelledError):
+                raise
+            raise InputError(f"lost the Dask scheduler; {_RESUME}") from None
+        finally:
+            for future in pending:
+                future.cancel()
 
-        if not client.nthreads():
-            print("Waiting for a worker to join the cluster.", file=sys.stderr)
-        pending = as_completed(submit(_TASKS_IN_FLIGHT), loop=client.loop)
-        for future in pending:
-            yield future.result()
-            pending.update(submit(1))
+
+def _await_worker(client: Any, seconds: float) -> None:
+    started = time.monotonic()
+    if not client.nthreads():
+        print("The cluster has no worker; waiting for one to join.", file=sys.stderr)
+    while not client.nthreads():
+        if time.monotonic() - started > seconds:
+            raise InputError(f"the cluster has had no worker for {seconds:g} s; {_RESUME}")
+        time.sleep(_POLL_SECONDS)
+
+
+def _same_code_guard() -> Callable[[bytes], Any]:
+    """Runs a pickled call. As a closure it travels whole, so it works whatever a worker has."""
+    expected = code_fingerprint()
+
+    def guard(call: bytes) -> Any:
+        import pickle
+
+        try:
+            from analysis.support.cache import code_fingerprint
+        except ImportError:
+            return None
+        if code_fingerprint() != expected:
+            return None
+        function, arguments = pickle.loads(call)
+        return [function(*arguments)]
+
+    return guard
+
+
+def _result(future: futures.Future[Any]) -> Any:
+    if (answer := future.result()) is None:
+        raise InputError(
+            "a Dask worker has other code than this process, so its numbers could differ; "
+            "install the same versions of this package and its libraries, and restart the workers"
+        )
+    return answer[0]
