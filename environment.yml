@@ -24,3 +24,6 @@ dependencies:
       - threadpoolctl==3.8.0
       - tqdm==4.70.2
       - -e .[book,test,cluster]
+# JupyterLab, started in this folder, then opens the chapters as notebooks.
+variables:
+  JUPYTER_CONFIG_PATH: .jupyter

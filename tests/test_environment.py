@@ -16,11 +16,13 @@ PYPROJECT = tomllib.loads((PROJECT / "pyproject.toml").read_text(encoding="utf-8
 ENVIRONMENT = yaml.safe_load((PROJECT / "environment.yml").read_text(encoding="utf-8"))
 CONDA_NAMES = {"matplotlib": "matplotlib-base", "torch": "pytorch-cpu"}
 
-# Stands in for Python, with a pip that only counts its calls and dies when told to.
+# Stands in for Python, with a pip that only notes its calls and dies when told to.
 FAKE_PYTHON = """#!/bin/sh
 case "$1 $2" in
     "-m venv") rm -rf "$4" && mkdir -p "$4/bin" && cp "$0" "$4/bin/python" ;;
-    "-m pip") echo >>installs && [ ! -e interrupt ] ;;
+    "-m pip")
+        echo "$@" >>"pip-$3"
+        [ ! -e interrupt ] && [ ! -e "no-$3" ] ;;
     *) exec "$REAL_PYTHON" "$@" ;;
 esac
 """
@@ -62,7 +64,7 @@ class Checkout:
 
     @property
     def installs(self) -> int:
-        return len((self.root / "installs").read_text())
+        return len((self.root / "pip-install").read_text().splitlines())
 
 
 @pytest.fixture
@@ -114,3 +116,16 @@ def test_run_sets_up_again_in_a_moved_checkout(checkout: Checkout) -> None:
     moved = Checkout(checkout.root.rename(checkout.root.with_name("elsewhere")))
     moved.run("true")
     assert moved.installs == 2
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="elsewhere PyPI's PyTorch has no CUDA")
+@pytest.mark.parametrize("answers", [True, False])
+def test_run_prefers_the_cpu_build_and_goes_on_without_it(checkout: Checkout, answers) -> None:
+    if not answers:
+        (checkout.root / "no-download").touch()
+    finished = checkout.run("echo", "ran")
+    assert finished.stdout == "ran\n"
+    assert ("out of reach" in finished.stderr) != answers
+    (download,) = (checkout.root / "pip-download").read_text().splitlines()
+    assert "--retries 0" in download and "/whl/cpu" in download and "-d .venv/wheels" in download
+    assert "-f .venv/wheels" in (checkout.root / "pip-install").read_text()
