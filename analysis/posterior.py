@@ -3,17 +3,23 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import KW_ONLY, astuple, dataclass, field
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy.special import ndtri
 
 from analysis.arrays import Array
+from analysis.models import derived
+from analysis.models.model import Model
 from analysis.support.text import TextTable
 
 MEDIAN = (0.5,)
 LEVELS = (0.025, 0.16, 0.5, 0.84, 0.975)
+# Enough quantiles to trace a density out to 2.6σ.
+DENSITY_LEVELS = (0.005, 0.025, 0.07, 0.16, 0.31, 0.5, 0.69, 0.84, 0.93, 0.975, 0.995)
 
 Diagnostics = Mapping[str, float | bool]
 
@@ -81,6 +87,18 @@ class Band(NamedTuple):
     q84: Array
     q975: Array
 
+    @classmethod
+    def of_draws(cls, draws: Array) -> Band:
+        quantile = np.nanquantile if np.isnan(draws).any() else np.quantile
+        return cls(*quantile(draws, LEVELS, axis=0))
+
+
+class Curves(NamedTuple):
+    """Draws of H and of dH/dz, shape (draws, redshifts). Each row is one function."""
+
+    H: Array
+    slope: Array
+
 
 class Reconstruction(NamedTuple):
     """Bands at `z` of H, of its slope dH/dz and of the deceleration q = (1 + z) H′ / H - 1."""
@@ -99,11 +117,21 @@ class Posterior:
         method: The estimator's name.
         assumptions: Its model and priors, in words.
         parameters: A summary of each parameter, H0 first.
-        samples: Equally weighted draws, shape (draws, parameters).
-        diagnostics: The method's checks of itself and of the fit.
-        curves: Maps z to pointwise draws of H and dH/dz, each of shape (draws, len(z)).
+        samples: Equally weighted draws, shape (draws, parameters). A chain keeps its order.
+        diagnostics: The method's checks of itself and of the fit. χ², AIC and BIC are those of
+            the data at `best_fit`.
+        curves: Maps z to draws of H and of dH/dz, each of shape (draws, len(z)). Each row is one
+            whole function, which belongs to the same row of `samples`.
         warnings: Reasons to distrust the result.
         bounds: The hard limits of each parameter's prior, where it has them.
+        log_posterior: For each sample, up to a constant.
+        best_fit: The parameters with the highest likelihood times priors. A uniform or
+            log-uniform prior only sets limits.
+        probe_chi2: Each probe's part of χ².
+        at_prior: The parameters that the data leave much as their priors had them.
+        labels: LaTeX for the parameters, where the model gives it.
+        model: The cosmological model, if the method has one.
+        z_max: Where the data end.
     """
 
     method: str
@@ -114,47 +142,119 @@ class Posterior:
     curves: Callable[[Array], tuple[Array, Array]]
     warnings: tuple[str, ...] = ()
     bounds: Mapping[str, tuple[float, float]] = field(default_factory=dict)
+    _: KW_ONLY
+    log_posterior: Array | None = None
+    best_fit: Mapping[str, float] = field(default_factory=dict)
+    probe_chi2: Mapping[str, float] = field(default_factory=dict)
+    at_prior: tuple[str, ...] = ()
+    labels: Mapping[str, str] = field(default_factory=dict)
+    model: Model | None = None
+    z_max: float = 2.0
 
     @property
     def H0(self) -> Summary:
         return self.parameters["H0"]
 
+    @property
+    def draws(self) -> dict[str, Array]:
+        """The columns of `samples` by name, with any fixed parameter repeated."""
+        fixed = self.model.fixed if self.model else {}
+        columns = dict(zip(self.parameters, self.samples.T, strict=True))
+        return columns | {name: np.full(len(self.samples), x) for name, x in fixed.items()}
+
+    @cached_property
+    def derived_samples(self) -> dict[str, Array]:
+        """The values of `derived` for each sample; NaN where it has none."""
+        holds_to = self.model.holds_to if self.model else None
+        return derived.quantities(self.curves, self.z_max, holds_to)
+
+    @cached_property
+    def derived(self) -> dict[str, Summary]:
+        """The deceleration `q0`, the transition redshift `z_t` and the `age` in Gyr.
+
+        Each is summarised over the draws that have one, and left out if none has.
+        """
+        finite = {name: x[np.isfinite(x)] for name, x in self.derived_samples.items()}
+        return {name: Summary.of_samples(x) for name, x in finite.items() if len(x)}
+
+    @property
+    def transition_probability(self) -> float:
+        """The share of draws that turn from deceleration to acceleration."""
+        return float(np.isfinite(self.derived_samples["z_t"]).mean())
+
+    def derive(self, function: Callable[..., Array]) -> Summary:
+        """Any function of the draws, such as `lambda H0, Om0: Om0 * (H0 / 100) ** 2`.
+
+        Its arguments may name parameters, derived quantities and `H`, a function of z.
+        """
+
+        def H(z: ArrayLike) -> Array:
+            return self.curves(_redshifts(z))[0].reshape(-1, *np.shape(z))
+
+        values = derived.apply(function, {"H": H, **self.derived_samples, **self.draws})
+        return Summary.of_samples(values[np.isfinite(values)])
+
+    def band(self, name: str, z: ArrayLike, *, Om0: float | None = None) -> Band:
+        """Quantiles at `z` of `H`, `slope`, `q`, `Om`, `w` or `w_total`.
+
+        Dark energy's `w` needs the matter density: the model's `Om0`, unless one is given.
+        """
+        matter = self.draws.get("Om0") if Om0 is None else Om0
+        curved = self.model.Ok0(self.samples) if self.model and name.startswith("w") else 0.0
+        return Band.of_draws(
+            derived.history(name, self.curves, _redshifts(z), Om0=matter, Ok0=curved)
+        )
+
     def reconstruct(self, z: ArrayLike) -> Reconstruction:
         """H(z), H′(z) and q(z) with their 68% and 95% bands."""
-        redshifts = np.atleast_1d(np.asarray(z, dtype=float))
+        redshifts = _redshifts(z)
         H, slope = self.curves(redshifts)
-        draws = (H, slope, (1 + redshifts) * slope / H - 1)
-        return Reconstruction(redshifts, *(Band(*np.nanquantile(d, LEVELS, axis=0)) for d in draws))
+        draws = (H, slope, derived.deceleration(redshifts, H, slope))
+        return Reconstruction(redshifts, *map(Band.of_draws, draws))
 
     def __repr__(self) -> str:
         return f"{self.method}: H0 = {self.H0} km/s/Mpc ({self.assumptions})"
 
     def _repr_html_(self) -> str:
-        rows = [(name, str(summary)) for name, summary in self.parameters.items()]
+        header = ("Parameter", f"{self.method}: median and 68%")
         notes = (self.assumptions, *self.warnings)
-        return TextTable(("Parameter", f"{self.method}: median and 68%"), rows, notes=notes).html()
+        return TextTable(header, list(self.parameters.items()), notes=notes).html()
+
+
+def _redshifts(z: ArrayLike) -> Array:
+    return np.asarray(z, dtype=float).ravel()
 
 
 @dataclass(frozen=True, eq=False)
 class Estimates:
-    """H0 for each table of a batch.
+    """H0 for each table of a batch; NaN for a table that `fit` would refuse or decline.
 
     Attributes:
         levels: The probabilities at which quantiles were taken.
         quantiles: Shape (tables, levels).
         sd: Posterior standard deviations, shape (tables,).
-        converged: Whether the method passed its own check, shape (tables,).
     """
 
     levels: tuple[float, ...]
     quantiles: Array
     sd: Array
-    converged: Array
 
     @classmethod
-    def of(cls, levels: tuple[float, ...], quantiles: Array, sd: Array) -> Estimates:
-        """Estimates from a method that cannot fail to converge."""
-        return cls(levels, quantiles, sd, np.ones(len(sd), bool))
+    def of_draws(cls, H0: Array, levels: tuple[float, ...]) -> Estimates:
+        """For one table."""
+        return cls(levels, np.quantile(H0, levels)[None], H0.std(keepdims=True))
+
+    @classmethod
+    def of_posterior(cls, posterior: Posterior, levels: tuple[float, ...]) -> Estimates:
+        """The samples give those quantiles that the summary lacks."""
+        known = dict(zip(LEVELS, astuple(posterior.H0), strict=False))
+        sampled = np.quantile(posterior.samples[:, 0], levels)
+        quantiles = [known.get(level, x) for level, x in zip(levels, sampled, strict=True)]
+        return cls(levels, np.array([quantiles]), np.array([posterior.H0.sd]))
+
+    @classmethod
+    def none(cls, levels: tuple[float, ...], tables: int = 1) -> Estimates:
+        return cls(levels, np.full((tables, len(levels)), np.nan), np.full(tables, np.nan))
 
     @classmethod
     def join(cls, parts: Sequence[Estimates]) -> Estimates:
@@ -163,13 +263,31 @@ class Estimates:
 
     @property
     def arrays(self) -> dict[str, Array]:
-        return {"quantiles": self.quantiles, "sd": self.sd, "converged": self.converged}
+        return {"quantiles": self.quantiles, "sd": self.sd}
 
     def __len__(self) -> int:
         return len(self.sd)
 
     def __getitem__(self, tables: slice | Array) -> Estimates:
-        return Estimates(self.levels, *(values[tables] for values in self.arrays.values()))
+        return Estimates(self.levels, self.quantiles[tables], self.sd[tables])
+
+    @property
+    def declined(self) -> Array:
+        """The mask of tables without an answer."""
+        return np.isnan(self.sd)
+
+    def replacing(self, tables: Array, others: Estimates) -> Estimates:
+        """With `others` in place of the `tables` of a mask."""
+        quantiles, sd = self.quantiles.copy(), self.sd.copy()
+        quantiles[tables], sd[tables] = others.quantiles, others.sd
+        return Estimates(self.levels, quantiles, sd)
+
+    def declining(self, tables: Array) -> Estimates:
+        return self.replacing(tables, Estimates.none(self.levels))
+
+    def at(self, levels: tuple[float, ...]) -> Estimates:
+        """With only some of the levels."""
+        return Estimates(levels, np.column_stack([*map(self.quantile, levels)]), self.sd)
 
     def quantile(self, level: float) -> Array:
         return self.quantiles[:, self.levels.index(level)]
@@ -183,8 +301,20 @@ class Estimates:
         """Half the 16-84% range."""
         return (self.quantile(0.84) - self.quantile(0.16)) / 2
 
+    def log_density(self, H0: float) -> Array:
+        """ln p(H0), from estimates at `DENSITY_LEVELS`.
+
+        The normal score s = Φ⁻¹(P(< H0)) is taken to be linear between the quantiles and beyond
+        them, so that p = φ(s) ds/dH0. That is exact for a Gaussian.
+        """
+        scores, tables = ndtri(self.levels), np.arange(len(self))
+        above = (self.quantiles < H0).sum(axis=1).clip(1, len(scores) - 1)
+        low, high = self.quantiles[tables, above - 1], self.quantiles[tables, above]
+        slope = (scores[above] - scores[above - 1]) / (high - low)
+        return np.log(slope / np.sqrt(2 * np.pi)) - (scores[above] + slope * (H0 - high)) ** 2 / 2
+
     def rms_difference(self, yardstick: Estimates) -> tuple[float, float]:
-        """The rms error of the medians, and the rms fractional error of the 68% widths."""
+        """Of the medians, and fractionally of the 68% widths, over the tables that both answer."""
         errors = np.array([self.median - yardstick.median, self.error / yardstick.error - 1])
-        median, width = np.sqrt((errors**2).mean(axis=1)).tolist()
+        median, width = np.sqrt(np.nanmean(errors**2, axis=1)).tolist()
         return median, width

@@ -15,7 +15,7 @@ import numpy as np
 
 import analysis as h0
 from analysis.cli.options import KERNELS
-from analysis.models.model import MODELS
+from analysis.models.builtin import MODELS
 from analysis.support.text import TextTable
 from benchmarks.timing import Cost, empty_cache, process_cost
 

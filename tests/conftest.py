@@ -1,3 +1,5 @@
+import os
+
 import numpy as np
 import pytest
 
@@ -40,3 +42,9 @@ def synthetic():
         return h0.Table(z, rng.normal(H, precision * H), precision * H)
 
     return make
+
+
+@pytest.fixture(scope="session")
+def trials():
+    """The seeds for a property test. H0_TEST_SCALE=100 gives a hundred times as many."""
+    return lambda count: range(count * int(os.environ.get("H0_TEST_SCALE", "1")))

@@ -5,43 +5,57 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
 
+from analysis.errors import InputError
+from analysis.likelihood.joint import Likelihood
+from analysis.likelihood.probe import Probe
 from analysis.posterior import LEVELS, Estimates, Posterior
 from analysis.tables.batch import Batch
-from analysis.tables.table import Table
 
 MAX_TABLES = 20_000_000
 
 
 class Estimator(ABC):
-    """A way to infer H0. Subclasses are frozen dataclasses whose fields are their settings."""
+    """A way to infer H0. A subclass needs only `fit`; its settings are fields of a dataclass."""
+
+    @abstractmethod
+    def fit(self, likelihood: Likelihood, /) -> Posterior:
+        """The posterior. To decline, raise `OutOfReach`; the other methods then go on."""
 
     @property
-    @abstractmethod
     def name(self) -> str:
         """The name that `--method` takes."""
+        return type(self).__name__.lower()
 
     @property
-    @abstractmethod
     def assumptions(self) -> str:
         """Its model and priors, in words."""
+        return self.name
 
     @property
     def max_tables(self) -> int:
         """The largest study that is accepted."""
         return MAX_TABLES
 
-    @abstractmethod
-    def fit(self, table: Table) -> Posterior:
-        """The posterior of one table."""
+    def fit_batch(
+        self, batch: Batch, levels: tuple[float, ...] = LEVELS, probes: tuple[Probe, ...] = ()
+    ) -> Estimates:
+        """H0 for each of at most `chunk_size` tables: by default, from `fit`.
 
-    @abstractmethod
-    def fit_batch(self, batch: Batch, levels: tuple[float, ...] = LEVELS) -> Estimates:
-        """Quantiles of H0 for every table of a batch of at most `chunk_size` tables."""
+        A quicker route hands back to this loop the tables for which it misses its accuracy.
+        """
+        parts = []
+        for index in range(len(batch)):
+            try:
+                found = self.fit(Likelihood(batch.table(index), probes))
+                parts.append(Estimates.of_posterior(found, levels))
+            except InputError:
+                parts.append(Estimates.none(levels))
+        return Estimates.join(parts)
 
-    @abstractmethod
     def chunk_size(self, batch: Batch) -> int:
         """How many tables like those of `batch` make one piece of work in bounded memory."""
+        return batch.chunk_size(16)
 
-    def prepared(self, table: Table, batches: Iterable[Batch] = ()) -> Estimator:
-        """This estimator, ready for `batches`, which derive from `table`."""
+    def prepared(self, likelihood: Likelihood, /, batches: Iterable[Batch] = ()) -> Estimator:
+        """This estimator, ready for `batches`, which derive from the likelihood's table."""
         return self

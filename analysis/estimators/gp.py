@@ -114,7 +114,7 @@ class GP(Estimator):
             mean, variance = _best_of(np.concatenate([_peaks(block) for block in blocks], axis=2))
             sd = np.sqrt(variance)
             quantiles = mean[:, None] + sd[:, None] * ndtri(levels)
-        return Estimates.of(levels, quantiles + self._fixed_mean(np.zeros(1)), sd)
+        return Estimates(levels, quantiles + self._fixed_mean(np.zeros(1)), sd)
 
     def fit(self, table: Table) -> Posterior:
         reduced = Reduced.of(self._centred(Batch.of(table)))

@@ -3,25 +3,42 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TypeVar
 
 from analysis.arrays import Array
 from analysis.errors import InputError, OutOfReach, choose
 from analysis.estimators.base import Estimator
-from analysis.models.model import MODELS, Model
-from analysis.models.priors import Prior
+from analysis.likelihood.joint import Likelihood
+from analysis.likelihood.probe import Probe
+from analysis.models.builtin import find_model
+from analysis.models.model import Model
+from analysis.models.priors import PriorLike
+from analysis.tables.table import Table
 
 NAMES = ("emcee", "gp", "gp-opt", "maf", "exact")
+_PARAMETRIC, _MODEL_FREE = ("emcee", "maf", "exact"), ("gp", "gp-opt")
+_NUISANCE = ("rd", "M", "dM")
 Answer = TypeVar("Answer")
 
 
 @dataclass(frozen=True)
 class Lineup:
-    """Estimators by label. If `optional`, one that cannot answer is left out with a warning."""
+    """Estimators by label.
+
+    Attributes:
+        optional: Whether one that declines is left out with a warning, or stops the work.
+        nuisance: Priors for the probes' own parameters.
+        notes: Which of the methods an option did not reach.
+    """
 
     estimators: Mapping[str, Estimator]
     optional: bool = False
+    nuisance: Mapping[str, PriorLike] = field(default_factory=dict)
+    notes: tuple[str, ...] = ()
+
+    def likelihood(self, table: Table, probes: Iterable[Probe] = ()) -> Likelihood:
+        return Likelihood(table, tuple(probes)).with_priors(self.nuisance)
 
     def answers(self, ask: Callable[[Estimator], Answer]) -> tuple[dict[str, Answer], list[str]]:
         """Each estimator's answer, and a warning for each one that was left out."""
@@ -44,27 +61,42 @@ Methods = str | Estimator | Iterable[Estimator] | Mapping[str, Estimator] | Line
 def methods(
     names: str = "all",
     *,
-    model: str | Model = "flat-lcdm",
-    priors: Mapping[str, Prior | str] | None = None,
-    kernel: str = "squared-exponential",
-    mean: str | Callable[[Array], Array] = "zero",
+    model: str | Model | None = None,
+    priors: Mapping[str, PriorLike] | None = None,
+    kernel: str | None = None,
+    mean: str | Callable[[Array], Array] | None = None,
     seed: int = 0,
 ) -> Lineup:
-    """Several estimators with the same settings.
+    """Several estimators with the same settings. A setting that none of them uses is refused.
 
     Args:
         names: `all`, or a comma list of `emcee`, `gp`, `gp-opt`, `maf` and `exact`.
-        model: `flat-lcdm`, `lcdm`, `wcdm`, `cpl` or a `Model`, for emcee, maf and exact.
-        priors: Replacements for the model's priors, as in `{"H0": "uniform:50,90"}`.
+        model: For emcee, maf and exact: `flat-lcdm` (the default), `lcdm`, `wcdm`, `cpl`, a
+            `Model`, or `FILE.py:NAME`.
+        priors: Replacements for the priors of the model and of the probes, as in
+            `{"H0": "uniform:50,90", "rd": 147.1}`.
         kernel: The GP's kernel; see `GP`.
         mean: The GP's mean function; see `GP`.
         seed: Fixes the chains and the flow.
     """
-    cosmology = choose(MODELS, model, "model") if isinstance(model, str) else model
-    cosmology = cosmology.with_priors(priors or {})
+    chosen = [name.strip().lower() for name in names.split(",")]
+    optional = chosen == ["all"]
+    chosen = list(NAMES) if optional else chosen
+    for name in chosen:
+        choose(dict.fromkeys(NAMES), name, "method")
+    cosmology, priors = find_model(model or "flat-lcdm"), priors or {}
+    own = {k: v for k, v in priors.items() if k in cosmology.priors or k not in _NUISANCE}
+    cosmology = cosmology.with_priors(own)
+
+    users = {f"prior on {name}": _PARAMETRIC for name in own}
+    for option, value, family in (
+        ("model", model, _PARAMETRIC),
+        ("kernel", kernel, _MODEL_FREE),
+        ("mean function", mean, _MODEL_FREE),
+    ):
+        users |= {} if value is None else {option: family}
 
     def build(name: str) -> Estimator:
-        choose(dict.fromkeys(NAMES), name, "method")
         if name == "exact":
             from analysis.estimators.exact import Exact
 
@@ -79,10 +111,30 @@ def methods(
             return MAF(cosmology, seed)
         from analysis.estimators.gp import GP
 
-        return GP(kernel=kernel, marginalise=name == "gp", mean=mean)
+        return GP(
+            kernel=kernel or "squared-exponential", marginalise=name == "gp", mean=mean or "zero"
+        )
 
-    chosen = NAMES if names == "all" else [name.strip().lower() for name in names.split(",")]
-    return Lineup({name: build(name) for name in chosen}, optional=names == "all")
+    notes = _missed(users, chosen)
+    nuisance = {name: prior for name, prior in priors.items() if name not in own}
+    return Lineup({name: build(name) for name in chosen}, optional, nuisance, notes)
+
+
+def _missed(users: Mapping[str, tuple[str, ...]], chosen: list[str]) -> tuple[str, ...]:
+    """Given the methods that use each option, sentences on the chosen ones that do not."""
+    missed: dict[str, list[str]] = {}
+    for option, family in users.items():
+        others = [name for name in chosen if name not in family]
+        if others == chosen:
+            raise InputError(
+                f"the {option} would have no effect on {', '.join(chosen)}: it is for "
+                f"{', '.join(family)}. Leave it out, or choose such a method"
+            )
+        if others:
+            missed.setdefault(", ".join(others), []).append(option)
+    return tuple(
+        f"Not used by {names}: the {', the '.join(options)}." for names, options in missed.items()
+    )
 
 
 def as_lineup(chosen: Methods, seed: int) -> Lineup:

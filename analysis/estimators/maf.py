@@ -13,11 +13,10 @@ from analysis.errors import InputError
 from analysis.estimators.fast.maf.encoders import Compressed, Encoder, Raw
 from analysis.estimators.fast.maf.flow import Flow
 from analysis.estimators.fast.sobol import smooth_quantiles
-from analysis.estimators.parametric import Parametric
-from analysis.likelihood.linear import Likelihood
-from analysis.posterior import LEVELS, Estimates, Posterior, Summary
+from analysis.estimators.parametric import Answer, Parametric
+from analysis.likelihood.joint import Data, Likelihood, Target
+from analysis.posterior import LEVELS, Estimates, Summary
 from analysis.tables.batch import Batch
-from analysis.tables.table import Table
 
 _DRAWS, _BATCH_DRAWS = 2**14, 2**8
 
@@ -50,7 +49,8 @@ class MAF(Parametric):
     def chunk_size(self, batch: Batch) -> int:
         return batch.chunk_size(500)
 
-    def prepared(self, table: Table, batches: Iterable[Batch] = ()) -> MAF:
+    def prepared(self, data: Data, /, batches: Iterable[Batch] = ()) -> MAF:
+        table = Likelihood.of(data).table
         encoder: Encoder = Raw(self.model, table)
         with threadpool_limits(1):  # the last digits of the designs enter the cache key
             if self.compress:
@@ -64,16 +64,16 @@ class MAF(Parametric):
         deviates, _ = self.flow.sample(batch, _BATCH_DRAWS)
         to_H0 = self.model.parameters["H0"].from_normal
         quantiles = to_H0(smooth_quantiles(deviates[..., 0], levels))
-        return Estimates.of(levels, quantiles, to_H0(deviates[..., 0]).std(axis=1))
+        return Estimates(levels, quantiles, to_H0(deviates[..., 0]).std(axis=1))
 
-    def fit(self, table: Table) -> Posterior:
+    def answer(self, target: Target, likelihood: Likelihood) -> Answer:
         """The flow's own draws. The likelihood only checks them; it never reweights the result."""
         if self.flow is None:
-            return self.prepared(table).fit(table)
-        batch = Batch.of(table)
+            return self.prepared(likelihood).answer(target, likelihood)
+        batch = Batch.of(likelihood.table)
         (deviates,), (log_density,) = self.flow.sample(batch, _DRAWS)
-        samples, likelihood = self.model.from_normal(deviates), Likelihood.of(self.model, batch)
-        chi2 = likelihood.chi2(samples)
+        samples = self.model.parameters.from_normal(deviates)
+        chi2 = target.chi2(samples)
         weights = softmax(-(chi2 + np.vecdot(deviates, deviates)) / 2 - log_density)
         H0 = Summary.of_samples(samples[:, 0])
         low, median, high = np.quantile(
@@ -88,9 +88,4 @@ class MAF(Parametric):
             "width_ratio": width,
             "converged": passed,
         }
-        warning = (
-            f"the flow fails its check against the likelihood (median off by {shift:.2g}, width "
-            f"ratio {width:.2f}, efficiency {efficiency:.0%}); use exact or emcee"
-        )
-        warnings = () if passed else (warning,)
-        return self._posterior(table, likelihood, samples, diagnostics, warnings=warnings)
+        return Answer(samples, diagnostics)

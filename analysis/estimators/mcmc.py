@@ -1,51 +1,100 @@
-"""The posterior by affine-invariant ensemble sampling, with emcee."""
+"""The posterior by ensemble sampling, with emcee."""
 
 from __future__ import annotations
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
-import emcee
 import numpy as np
 
 from analysis.arrays import Array
-from analysis.errors import InputError
-from analysis.estimators.fast.moves import Hop, Redraw, Stretch
-from analysis.estimators.parametric import Parametric
-from analysis.likelihood.linear import Likelihood
-from analysis.posterior import LEVELS, Estimates, Posterior
-from analysis.support import cache
+from analysis.errors import OutOfReach
+from analysis.estimators.fast.proposal import Proposal
+from analysis.estimators.fast.tempering import bridge_evidence, temper
+from analysis.estimators.parametric import Answer, Parametric, resolved
+from analysis.likelihood.joint import Data, Likelihood, Target
+from analysis.likelihood.probe import Probe
+from analysis.posterior import LEVELS, Estimates, Summary
 from analysis.tables.batch import Batch
-from analysis.tables.table import Table
 
 MIN_AUTOCORRELATION_TIMES = 50
-_STUDY_SAMPLES = 700_000
-# Two parameters give a nearly Gaussian posterior; more give a curved one.
-_ROUND = 128, [(Redraw(), 0.95), (Stretch(), 0.05)]
-_CURVED = 256, [(Redraw(), 0.45), (Hop(), 0.35), (Stretch(), 0.2)]
+
+_FIRST_STEPS = 64  # 50 autocorrelation times if nearly every step is a fresh draw
+_WALKERS = 128, 512  # the fewest and the most
+_STRETCH_SHARE = 0.05  # of steps; it frees a walker from a tail that the proposal seldom reaches
+_SLOW_MIXING, _REFITS = 3, 2  # past this autocorrelation time the proposal is fitted again
+_KEPT_SAMPLES = 2**14
+_STUDY_SAMPLES = 700_000  # a small study shares these out, and so has longer chains
+
+
+def autocorrelation_time(positions: Array) -> float:
+    """The longest τ of any parameter, for `positions` of shape (steps, walkers, parameters).
+
+    The mean of N steps has the variance σ² τ / N, and the walkers' means show that variance.
+    A walker that lags in another branch therefore lengthens τ, and a frozen one makes it N.
+    """
+    if (positions[0] == positions[-1]).all(axis=1).any():
+        return float(len(positions))
+    ratio = positions.mean(axis=0).var(axis=0, ddof=1) / positions.var(axis=(0, 1))
+    return max(1.0, len(positions) * float(ratio.max()))
 
 
 class Chain(NamedTuple):
-    """Walker positions after burn-in, shape (steps, walkers, parameters), and their checks."""
+    """The walkers' `positions`, in the priors' coordinates, and the `proposal` that moved them."""
 
     positions: Array
     autocorrelation_time: float
-    effective_samples: float
     acceptance: float
-    converged: bool
+    proposal: Proposal
+
+
+def sample(
+    target: Target, effective_samples: int, max_steps: int, rng: np.random.Generator
+) -> Chain:
+    """Run until the chain spans 50 τ and is worth `effective_samples` independent draws."""
+    import emcee
+
+    from analysis.estimators.fast.moves import ProposalMove
+
+    walkers = int(np.clip(effective_samples // _FIRST_STEPS, *_WALKERS))
+    # Cooling from the prior leaves the walkers spread over every branch of the posterior.
+    cloud = temper(target, walkers, rng)
+    start, refits = cloud[rng.permutation(len(cloud))[:walkers]], 0
+    # emcee takes a seed only in this form, and ignores any other in silence.
+    state = emcee.State(start, random_state=np.random.RandomState(rng.integers(2**32)).get_state())
+    move = ProposalMove(Proposal.fitted(cloud, rng))
+    moves = [(move, 1 - _STRETCH_SHARE), (emcee.moves.StretchMove(), _STRETCH_SHARE)]
+    sampler = emcee.EnsembleSampler(*start.shape, target.log_density, moves=moves, vectorize=True)
+
+    steps = _FIRST_STEPS
+    while sampler.iteration < max_steps:
+        more = min(steps, max_steps) - sampler.iteration
+        state = sampler.run_mcmc(state, more, skip_initial_state_check=True)
+        positions = sampler.get_chain(discard=sampler.iteration // 16)
+        tau = autocorrelation_time(positions)
+        needed = tau * max(MIN_AUTOCORRELATION_TIMES, effective_samples / walkers)
+        if len(positions) >= needed:
+            return Chain(positions, tau, float(sampler.acceptance_fraction.mean()), move.proposal)
+        if tau > _SLOW_MIXING and refits < _REFITS:
+            # A proposal must not depend on the chain that it moves, so that chain starts again.
+            move.proposal, refits = Proposal.fitted(positions, rng, finely=True), refits + 1
+            sampler.reset()
+        else:
+            steps = min(int(1.15 * needed) + 2, 4 * steps)
+    raise OutOfReach(f"the chain has not converged after {max_steps:,} steps (τ = {tau:.3g})")
 
 
 @dataclass(frozen=True)
 class Emcee(Parametric):
-    """Runs until the chain spans 50 autocorrelation times and has enough effective samples.
+    """Samples the posterior of any model with any probes, and measures its evidence.
 
     Attributes:
         model: The cosmology and its priors.
         seed: With a table's index in its batch, this fixes the chain.
         effective_samples: The target for one table.
         batch_effective_samples: The least target for each table of a batch.
-        max_steps: Where to give up and report that the chain did not converge.
+        max_steps: Where to give up and decline.
     """
 
     effective_samples: int = 60_000
@@ -54,96 +103,45 @@ class Emcee(Parametric):
     name = "emcee"
     max_tables = 20_000
 
-    def chunk_size(self, batch: Batch) -> int:
-        return batch.chunk_size(20)
-
-    def prepared(self, table: Table, batches: Iterable[Batch] = ()) -> Emcee:
-        """A small study, such as leaving out one row at a time, can afford longer chains."""
-        share = min(self.effective_samples, _STUDY_SAMPLES // max(1, sum(map(len, batches))))
-        return replace(self, batch_effective_samples=max(share, self.batch_effective_samples))
-
-    def fit(self, table: Table) -> Posterior:
-        likelihood = Likelihood.of(self.model, Batch.of(table))
-        chain = self._single_chain(likelihood)
-        steps, _, dimensions = chain.positions.shape
+    def answer(self, target: Target, likelihood: Likelihood) -> Answer:
+        rng = np.random.default_rng([self.seed, 0])
+        chain = sample(target, self.effective_samples, self.max_steps, rng)
+        steps, walkers, dimensions = chain.positions.shape
+        by_walker = chain.positions.swapaxes(0, 1).reshape(-1, dimensions)
+        kept = by_walker[:: len(by_walker) // _KEPT_SAMPLES + 1]
+        effective = steps * walkers / chain.autocorrelation_time
+        evidence = bridge_evidence(target, kept, min(effective, len(kept)), chain.proposal, rng)
         diagnostics = {
+            "log_evidence": evidence.value + target.log_normalisation,
+            "log_evidence_error": evidence.error,
             "autocorrelation_time": chain.autocorrelation_time,
-            "effective_samples": chain.effective_samples,
+            "effective_samples": effective,
             "acceptance": chain.acceptance,
             "steps": steps,
-            "converged": chain.converged,
+            "converged": True,
         }
-        thinned = chain.positions[:: max(1, int(chain.autocorrelation_time / 2))]
-        samples = np.random.default_rng(self.seed).permutation(thinned.reshape(-1, dimensions))
-        warnings = () if chain.converged else (f"not converged after {self.max_steps} steps",)
-        return self._posterior(table, likelihood, samples, diagnostics, warnings=warnings)
+        columns = target.priors.from_coordinates(by_walker).T
+        summaries = dict(zip(target.priors, map(Summary.of_samples, columns), strict=True))
+        return Answer(target.priors.from_coordinates(kept), diagnostics, summaries)
 
-    def _single_chain(self, likelihood: Likelihood) -> Chain:
-        def run() -> Chain:
-            return self.run(
-                likelihood, self.effective_samples, np.random.default_rng([self.seed, 0])
-            )
+    def fit_batch(
+        self, batch: Batch, levels: tuple[float, ...] = LEVELS, probes: tuple[Probe, ...] = ()
+    ) -> Estimates:
+        parts, wanted = [], tuple(sorted({*levels, *LEVELS}))
+        for index, target in enumerate(Target.each(self.model, batch, probes), start=batch.first):
+            rng = np.random.default_rng([self.seed, 1 + index])
 
-        if not cache.keeps_results():
-            return run()
-        key = cache.fingerprint(cache.code_fingerprint(), self, likelihood.batch)
-        positions, *checks = cache.remember(key, lambda: run()._asdict()).values()
-        return Chain(positions, *(np.asarray(check).item() for check in checks))
+            def draws(target: Target, rng: np.random.Generator = rng) -> Answer:
+                chain = sample(target, self.batch_effective_samples, self.max_steps, rng)
+                return Answer(target.priors.from_coordinates(np.concatenate(chain.positions)), {})
 
-    def fit_batch(self, batch: Batch, levels: tuple[float, ...] = LEVELS) -> Estimates:
-        rows, likelihood = [], Likelihood.of(self.model, batch)
-        for index in range(len(batch)):
-            rng = np.random.default_rng([self.seed, 1 + batch.first + index])
-            chain = self.run(likelihood[index : index + 1], self.batch_effective_samples, rng)
-            H0 = chain.positions[..., 0]
-            rows.append((np.quantile(H0, levels), H0.std(), chain.converged))
-        return Estimates(levels, *map(np.array, zip(*rows, strict=True)))
+            try:
+                parts.append(Estimates.of_draws(resolved(draws, target)[1].samples[:, 0], wanted))
+            except OutOfReach:
+                parts.append(Estimates.none(wanted))
+        return self.refusing_edges(Estimates.join(parts)).at(levels)
 
-    def run(self, likelihood: Likelihood, target: int, rng: np.random.Generator) -> Chain:
-        """Sample until there are `target` effective samples, or `max_steps` is reached."""
-        dimensions = len(self.model.parameters)
-        walkers, moves = _ROUND if dimensions == 2 else _CURVED
-        sampler = emcee.EnsembleSampler(
-            walkers, dimensions, likelihood.log_posterior, moves=moves, vectorize=True
-        )
-        state = self._start(likelihood, walkers, rng)
-        steps = min(76, self.max_steps)
-        while True:
-            state = sampler.run_mcmc(
-                state, steps - sampler.iteration, skip_initial_state_check=True
-            )
-            positions = sampler.get_chain(discard=steps // 8)
-            tau = autocorrelation_time(positions)
-            needed = tau * max(MIN_AUTOCORRELATION_TIMES, target / walkers)
-            converged = bool(len(positions) >= needed)
-            if converged or steps >= self.max_steps:
-                effective = len(positions) * walkers / tau
-                acceptance = float(sampler.acceptance_fraction.mean())
-                return Chain(positions, tau, effective, acceptance, converged)
-            # Leftover burn-in inflates τ, so look again after at most a doubling.
-            steps = min(int(1.2 * needed) + 5, 2 * steps, self.max_steps)
-
-    def _start(self, likelihood: Likelihood, walkers: int, rng: np.random.Generator) -> emcee.State:
-        """The most probable of many draws from the prior."""
-        deviates = rng.standard_normal((12 * walkers, len(self.model.parameters)))
-        draws = self.model.from_normal(deviates)
-        log_prob = likelihood.log_posterior(draws)
-        best = np.sort(np.argsort(-log_prob)[:walkers])
-        if not np.isfinite(log_prob[best]).all():
-            raise InputError(f"{self.model}: E(z) is not real and positive in most of the prior")
-        # emcee takes a seed only in this form, and ignores any other in silence.
-        stream = np.random.RandomState(rng.integers(2**32)).get_state()
-        return emcee.State(draws[best], log_prob=log_prob[best], random_state=stream)
-
-
-def autocorrelation_time(positions: Array) -> float:
-    """The longest integrated time of any parameter; the chain's length if nothing moved.
-
-    Joining the walkers end to end measures each against the common mean, so that a
-    stuck walker lengthens τ instead of going unseen.
-    """
-    steps, _, dimensions = positions.shape
-    joined = positions.swapaxes(0, 1).reshape(-1, 1, dimensions)[: 2**18]
-    with np.errstate(invalid="ignore"):
-        tau = emcee.autocorr.integrated_time(joined, tol=0).max()
-    return max(1.0, float(tau)) if np.isfinite(tau) else float(steps)
+    def prepared(self, data: Data, /, batches: Iterable[Batch] = ()) -> Self:
+        share = min(self.effective_samples, _STUDY_SAMPLES // max(1, sum(map(len, batches))))
+        longer = replace(self, batch_effective_samples=max(share, self.batch_effective_samples))
+        return Parametric.prepared(longer, data)

@@ -2,22 +2,47 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from abc import abstractmethod
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, replace
 from functools import partial
+from typing import NamedTuple, Self
 
 import numpy as np
-from scipy.optimize import minimize
 from scipy.special import chdtrc
 
 from analysis.arrays import Array
 from analysis.errors import InputError
 from analysis.estimators.base import Estimator
-from analysis.likelihood.linear import Likelihood
-from analysis.models.model import DEFAULT_H0_PRIOR, FLAT_LCDM, Model
-from analysis.models.priors import Uniform
-from analysis.posterior import Diagnostics, Posterior, Summary
-from analysis.tables.table import Table
+from analysis.estimators.fast.best_fit import best_fit
+from analysis.likelihood.joint import Data, Likelihood, Target
+from analysis.models.builtin import FLAT_LCDM
+from analysis.models.model import DEFAULT_H0_PRIOR, Model
+from analysis.models.priors import Prior
+from analysis.posterior import LEVELS, Curves, Diagnostics, Estimates, Posterior, Summary
+from analysis.tables.batch import Batch
+
+_CHECKED_DRAWS = 256  # on which the probes confirm their accuracy
+# The density of H0's outermost 2.5% relative to its central 68%, at an edge of the default prior.
+_CUT, _PILED_UP = 0.15, 0.5
+_POOR_FIT = 1e-4  # the chance of a larger χ²
+_LIKE_THE_PRIOR = 0.1  # the largest difference between the two cumulative distributions
+_SLOPE_STEP = 1e-6
+
+
+class Answer(NamedTuple):
+    """Equally weighted `samples`, with any `summaries` that are known better than they tell."""
+
+    samples: Array
+    diagnostics: Diagnostics
+    summaries: Mapping[str, Summary] = {}
+
+
+def resolved(method: Callable[[Target], Answer], target: Target) -> tuple[Target, Answer]:
+    """The method's answer, repeated with finer probes if its samples show any to be too coarse."""
+    answer = method(target)
+    finer = target.resolving(answer.samples[:: len(answer.samples) // _CHECKED_DRAWS + 1])
+    return (target, answer) if finer is target else resolved(method, finer)
 
 
 @dataclass(frozen=True)
@@ -31,78 +56,99 @@ class Parametric(Estimator):
     def assumptions(self) -> str:
         return str(self.model)
 
-    def _posterior(
-        self,
-        table: Table,
-        likelihood: Likelihood,
-        samples: Array,
-        diagnostics: Diagnostics,
-        *,
-        summaries: Mapping[str, Summary] | None = None,
-        warnings: tuple[str, ...] = (),
-    ) -> Posterior:
-        """Assemble a result from shuffled `samples`, which also give the default `summaries`."""
-        model = self.model
-        if summaries is None:
-            summaries = dict(zip(model.parameters, map(Summary.of_samples, samples.T), strict=True))
-        if "H0" not in model.priors:
-            warnings += _check_default_edges(summaries["H0"], table.name)
-        goodness = _goodness_of_fit(likelihood, samples)
-        if goodness["dof"] > 0 and chdtrc(goodness["dof"], goodness["chi2"]) < 1e-4:
-            misfit = "χ² = {chi2:.1f} for {dof} degrees of freedom".format(**goodness)
-            warnings += (
-                f"{misfit}: the model or its priors do not fit, or the errors are too small",
+    @abstractmethod
+    def answer(self, target: Target, likelihood: Likelihood) -> Answer:
+        """The method itself."""
+
+    def fit(self, data: Data, /) -> Posterior:
+        likelihood = Likelihood.of(data)
+        method = partial(self.answer, likelihood=likelihood)
+        return self._posterior(likelihood, *resolved(method, Target.of(self.model, likelihood)))
+
+    def prepared(self, data: Data, /, batches: Iterable[Batch] = ()) -> Self:
+        likelihood = Likelihood.of(data)
+        z = np.append(likelihood.table.z, np.linspace(0, likelihood.z_max, 200))
+        return replace(self, model=self.model.known_at(z))
+
+    def refusing_edges(self, estimates: Estimates) -> Estimates:
+        """Without the tables that `fit` would refuse. The estimates need all of `LEVELS`."""
+        if "H0" in self.model.priors:
+            return estimates
+        crowding = _crowding(*map(estimates.quantile, (0.025, 0.16, 0.84, 0.975)))
+        return estimates.declining(crowding.max(axis=0) > _PILED_UP)
+
+    def _posterior(self, likelihood: Likelihood, target: Target, answer: Answer) -> Posterior:
+        model, priors, samples = target.model, target.priors, answer.samples
+        columns = dict(zip(priors, samples.T, strict=True))
+        summaries = {
+            k: answer.summaries.get(k) or Summary.of_samples(v) for k, v in columns.items()
+        }
+        warnings = (
+            [] if "H0" in model.priors else _check_edges(summaries["H0"], likelihood.table.name)
+        )
+
+        log_posterior = target.log_posterior(samples)
+        best = best_fit(target, samples, log_posterior)
+        by_probe = dict(
+            zip((p.name for p in target.probes), target.chi2_by_probe(best), strict=True)
+        )
+        chi2, rows = max(0.0, float(sum(by_probe.values()))), sum(p.size for p in target.probes)
+        dof = rows - len(priors)
+        if dof > 0 and chdtrc(dof, chi2) < _POOR_FIT:
+            warnings.append(
+                f"χ² = {chi2:.1f} for {dof} degrees of freedom: the model or its priors do not "
+                "fit, or the errors are too small"
             )
+        criteria = {"AIC": chi2 + 2 * len(priors), "BIC": chi2 + len(priors) * float(np.log(rows))}
         return Posterior(
             self.name,
             self.assumptions,
             summaries,
             samples,
-            {**goodness, **diagnostics},
-            partial(_curves, model, samples[:4096]),
-            warnings,
-            {name: p.bounds for name, p in model.parameters.items() if isinstance(p, Uniform)},
+            {"chi2": chi2, "dof": dof, **criteria, **answer.diagnostics},
+            partial(_curves, model, samples),
+            tuple(warnings),
+            {k: prior.bounds for k, prior in priors.items() if np.isfinite(prior.bounds).any()},
+            log_posterior=log_posterior,
+            best_fit=dict(zip(priors, best.tolist(), strict=True)),
+            probe_chi2={name: float(value) for name, value in by_probe.items()},
+            at_prior=tuple(k for k, prior in priors.items() if _is_like(prior, columns[k])),
+            labels=model.labels,
+            model=model,
+            z_max=likelihood.z_max,
         )
 
 
-def _goodness_of_fit(likelihood: Likelihood, samples: Array) -> dict[str, float]:
-    """The lowest χ² within the priors' limits, and AIC and BIC with χ² for -2 ln L."""
-    rows, fitted = likelihood.batch.rows, samples.shape[1]
-    simplex = samples[np.argsort(likelihood.chi2(samples[:64]))[: fitted + 1]]
-    best = minimize(
-        lambda point: likelihood.chi2(point[None])[0],
-        simplex[0],
-        method="Nelder-Mead",
-        bounds=likelihood.model.limits.T,
-        options={"initial_simplex": simplex, "xatol": 1e-3, "fatol": 1e-5},
-    )
-    chi2 = max(0.0, float(best.fun))
-    return {
-        "chi2": chi2,
-        "dof": rows - fitted,
-        "AIC": chi2 + 2 * fitted,
-        "BIC": chi2 + fitted * float(np.log(rows)),
-    }
+def _is_like(prior: Prior, draws: Array) -> bool:
+    levels = np.array(LEVELS)
+    found = (draws[:, None] < prior.ppf(levels)).mean(axis=0)
+    return bool(np.abs(found - levels).max() < _LIKE_THE_PRIOR)
 
 
-def _check_default_edges(H0: Summary, table_name: str) -> tuple[str, ...]:
-    """Refuse a posterior that a limit which the user never chose has shaped."""
+def _crowding(
+    q025: Array | float, q16: Array | float, q84: Array | float, q975: Array | float
+) -> Array:
+    """At the low and the high edge of the default prior, along the first axis."""
     low, high = DEFAULT_H0_PRIOR.bounds
-    gap, edge = min((H0.q025 - low, low), (high - H0.q975, high))
-    # The density of the outermost 2.5%, relative to that of the central 68%.
-    crowding = (0.025 / 0.68) * (H0.q84 - H0.q16) / gap if gap > 0 else 1.0
+    gaps = np.maximum([q025 - low, high - q975], 1e-9)
+    return (0.025 / gaps) / (0.68 / (q84 - q16))
+
+
+def _check_edges(H0: Summary, table_name: str) -> list[str]:
+    """Refuse a posterior that a limit which the user never chose has shaped."""
+    crowding = _crowding(H0.q025, H0.q16, H0.q84, H0.q975)
+    edge = DEFAULT_H0_PRIOR.bounds[int(crowding.argmax())]
     remedy = "set a wider prior, such as H0=uniform:10,200"
-    if crowding > 0.5:
+    if crowding.max() > _PILED_UP:
         raise InputError(
             f"{table_name}: the posterior piles up against the edge of the default prior at "
             f"H0 = {edge:g}, so it is not a measurement. Check that H is in km/s/Mpc, or {remedy}"
         )
-    if crowding > 0.15:
-        return (f"the default prior cuts the posterior's tail at H0 = {edge:g}; {remedy}",)
-    return ()
+    cut = f"the default prior cuts the posterior's tail at H0 = {edge:g}; {remedy}"
+    return [cut] if crowding.max() > _CUT else []
 
 
-def _curves(model: Model, samples: Array, z: Array) -> tuple[Array, Array]:
-    step = 1e-6
-    H = model.H(z, samples)
-    return H, (model.H(z + step, samples) - H) / step
+def _curves(model: Model, samples: Array, z: Array) -> Curves:
+    z = np.atleast_1d(np.asarray(z, dtype=float))
+    H, further = np.split(model.H(np.append(z, z + _SLOPE_STEP), samples), 2, axis=1)
+    return Curves(H, (further - H) / _SLOPE_STEP)

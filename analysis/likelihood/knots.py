@@ -1,12 +1,14 @@
-"""A smooth H(z) is fixed by its values h at a few knots: H = B h.
+"""A smooth curve is fixed by its values h at a few knots: y = B h.
 
-A table of any length then matters only through A = BᵀC⁻¹B, b = BᵀC⁻¹H and HᵀC⁻¹H.
+Measurements of any number then matter only through A = BᵀC⁻¹B, b = BᵀC⁻¹y and c = yᵀC⁻¹y,
+since χ² = hᵀA h - 2 bᵀh + c.
 """
 
 from __future__ import annotations
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 from numpy.polynomial import chebyshev
@@ -17,6 +19,10 @@ from analysis.tables.batch import Batch
 
 COUNTS = (8, 12, 16, 24, 32)
 
+_TOLERANCE = 1e-3  # of interpolation, in standard deviations of the whole table
+_CHECKED_REDSHIFTS = 4000  # twice the longest table, so only unrelated mocks are thinned
+_ROUNDING = 1e-14  # eigenvalues below this share of the largest are noise
+
 
 @dataclass(frozen=True)
 class Knots:
@@ -24,6 +30,17 @@ class Knots:
 
     z_max: float
     count: int
+
+    @classmethod
+    def resolving(cls, model: Model, batch: Batch) -> Knots | None:
+        """The fewest that serve for `batch` all over the prior; None for a model too rough."""
+        z = np.unique(batch.z)
+        z = z[:: 1 + len(z) // _CHECKED_REDSHIFTS]
+        signal_to_noise = np.sqrt(batch.quadratic_form(batch.H[:, :, None]).max())
+        for knots in (cls(max(batch.z.max(), 0.01), count) for count in COUNTS):
+            if knots.errors(model, z).max() * signal_to_noise < _TOLERANCE:
+                return knots
+        return None
 
     @cached_property
     def z(self) -> Array:
@@ -35,13 +52,43 @@ class Knots:
         at_z = chebyshev.chebvander(2 * np.log1p(z) / np.log1p(self.z_max) - 1, self.count - 1)
         return at_z @ np.linalg.inv(at_knots)
 
-    def compress(self, batch: Batch) -> tuple[Array, Array]:
-        """A and b, shapes (tables, count, count) and (tables, count)."""
-        basis = self.basis(batch.z)
-        b = batch.gram(batch.H[:, :, None], basis)[:, 0]
-        return np.broadcast_to(batch.gram(basis, basis), (len(b), self.count, self.count)), b
+    def errors(self, model: Model, z: Array) -> Array:
+        """The largest fractional error of the interpolation to `z`, for each of many prior draws."""
+        points = model.prior_draws
+        return np.abs(model.E(self.z, points) @ self.basis(z).T / model.E(z, points) - 1).max(
+            axis=1
+        )
 
-    def errors(self, model: Model) -> Array:
-        """The largest fractional error of the interpolation, for each of many prior draws."""
-        z, shape = np.linspace(0, self.z_max, 129), model.prior_draws[:, 1:]
-        return np.abs(model.E(self.z, shape) @ self.basis(z).T / model.E(z, shape) - 1).max(axis=1)
+
+class Compression(NamedTuple):
+    """χ² = |data - root h|² + floor: the same statistics as a few independent measurements."""
+
+    root: Array
+    data: Array
+    floor: float
+
+    @classmethod
+    def of(cls, A: Array, b: Array, c: float) -> Compression:
+        # With A = V Λ Vᵀ, completing the square gives root = Λ^½ Vᵀ and data = Λ^-½ Vᵀ b.
+        values, vectors = np.linalg.eigh(A)
+        kept = values > _ROUNDING * values[-1]
+        scales, directions = np.sqrt(values[kept]), vectors.T[kept]
+        data = directions @ b / scales
+        return cls(scales[:, None] * directions, data, float(c - data @ data))
+
+
+class KnotStatistics(NamedTuple):
+    """A, b and c for each table of a batch; A's first axis has length 1 if all share it."""
+
+    A: Array
+    b: Array
+    c: Array
+
+    @classmethod
+    def of(cls, batch: Batch, B: Array) -> KnotStatistics:
+        """For any basis `B`, shape (1 or tables, rows, knots)."""
+        y = batch.H[:, :, None]
+        return cls(batch.gram(B, B), batch.gram(y, B)[:, 0], batch.quadratic_form(y)[:, 0])
+
+    def compression(self, table: int) -> Compression:
+        return Compression.of(self.A[table % len(self.A)], self.b[table], self.c[table])

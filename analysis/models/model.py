@@ -1,130 +1,172 @@
-"""Cosmological models, each written once as E(z) = H(z) / H0."""
+"""A cosmological model, written once as E(z) = H(z) / H0."""
 
 from __future__ import annotations
 
+import inspect
+import re
+import uuid
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
 from analysis.arrays import Array
 from analysis.errors import InputError, choose
-from analysis.models.priors import Prior, Uniform, parse_prior
+from analysis.models.calling import Caller
+from analysis.models.priors import JointPrior, Prior, PriorLike, Uniform, as_prior
 
 DEFAULT_H0_PRIOR = Uniform(40, 100)
+MAX_PARAMETERS = 10  # besides H0
+
+_PRIOR_DRAWS = 128
+_TRIALS = 8  # of those draws, on which a new model is checked
+_LARGEST_RATE = 1e50  # its square must not overflow
+_SUGGESTS_CURVATURE = re.compile(r"o(?:m|mega)?_?(?:k|de|l|lambda)_?0?", re.I)
 
 
 @dataclass(frozen=True, eq=False)
 class Model:
-    """H(z) = H0 E(z; shape), with independent priors.
+    """H(z) = H0 E(z; parameters), with independent priors.
 
     Attributes:
         name: What to call the model in output.
-        expansion: E as a function of z and, by keyword, the shape parameters. It must
-            broadcast over arrays, equal 1 at z = 0 and may be NaN where no universe exists.
-        priors: A prior for each shape parameter, and for `H0` to replace its default.
+        expansion: E as a function of z and, by keyword, the parameters; it gets `H0` too if it
+            names it. It may be written for arrays, for one set of parameters or for one
+            redshift. It equals 1 at z = 0, and may be NaN where no universe exists.
+        priors: For each parameter, and for `H0` to replace its default: a distribution, a
+            description such as `"normal:0.315,0.007"`, or a number that fixes it.
+        labels: LaTeX for the parameters' names, without dollar signs.
+        curvature: Ωk, for distances: a parameter's name, a number, or a function of the same
+            keywords as `expansion`. By default it is the parameter `Ok0`, or else zero.
+        holds_to: The highest redshift at which E(z) may be asked for, if that is beyond the
+            data's. With `math.inf`, fits give the age of the universe.
     """
 
     name: str
-    expansion: Callable[..., Array]
-    priors: Mapping[str, Prior]
+    expansion: Callable[..., Any]
+    priors: Mapping[str, PriorLike] = field(default_factory=dict)
+    labels: Mapping[str, str] = field(default_factory=dict, kw_only=True)
+    curvature: str | float | Callable[..., Any] | None = field(default=None, kw_only=True)
+    holds_to: float = field(default=0.0, kw_only=True)
+    _compared_at: Array | None = field(default=None, kw_only=True, repr=False)
 
     def __post_init__(self) -> None:
-        if not self.shape_names:
-            raise InputError(f"{self.name}: a model needs at least one parameter besides H0")
-        try:
-            today = self._probe[:, 0]
-        except (TypeError, ValueError) as error:
+        if "H0" in self.fixed:
+            raise InputError("H0 is what is measured, so it cannot be fixed; give it a prior")
+        if len(self.shape_names) > MAX_PARAMETERS:
             raise InputError(
-                f"{self.name}: E(z, {', '.join(self.shape_names)}) must accept arrays: {error}"
-            ) from error
+                f"{self.name}: a model has at most {MAX_PARAMETERS} parameters besides H0"
+            )
+        for name in [*self.labels, *([self.curvature] if isinstance(self.curvature, str) else [])]:
+            choose(self._parsed, name, f"parameter of {self.name}")
+        today = self.E(np.zeros(1), self.prior_draws[:_TRIALS])
+        if np.isnan(today).all():
+            today = self.E(np.zeros(1), self.prior_draws)
         if np.isnan(today).all() or np.nanmax(np.abs(today - 1)) > 1e-3:
             raise InputError(f"{self.name}: E(z) = H(z) / H0 must equal 1 at z = 0")
 
     def __str__(self) -> str:
-        return f"{self.name} with " + ", ".join(f"{k}={v}" for k, v in self.parameters.items())
+        return f"{self.name} with " + ", ".join(f"{k}={v}" for k, v in self._parsed.items())
 
     @cached_property
-    def parameters(self) -> dict[str, Prior]:
-        """Every parameter's prior, with H0 first."""
-        return {"H0": DEFAULT_H0_PRIOR, **self.priors}
+    def _parsed(self) -> dict[str, Prior | float]:
+        return {"H0": DEFAULT_H0_PRIOR} | {k: as_prior(v) for k, v in self.priors.items()}
 
     @cached_property
+    def parameters(self) -> JointPrior:
+        """The prior of each free parameter, with H0 first. Points hold them in this order."""
+        return JointPrior({k: v for k, v in self._parsed.items() if isinstance(v, Prior)})
+
+    @cached_property
+    def fixed(self) -> dict[str, float]:
+        return {k: v for k, v in self._parsed.items() if not isinstance(v, Prior)}
+
+    @cached_property
+    def shape_priors(self) -> JointPrior:
+        """Of the free parameters besides H0."""
+        return JointPrior(list(self.parameters.items())[1:])
+
+    @property
     def shape_names(self) -> list[str]:
-        return list(self.parameters)[1:]
+        return list(self.shape_priors)
+
+    @cached_property
+    def uses_H0(self) -> bool:
+        """Whether E depends on H0, so that H is not simply proportional to it."""
+        return "H0" in inspect.signature(self.expansion).parameters
+
+    @property
+    def is_slow(self) -> bool:
+        """Whether E takes only one set of parameters at a time."""
+        return self._caller.takes != "arrays"
 
     @cached_property
     def prior_draws(self) -> Array:
         """A fixed sample of the prior, with which to examine the model."""
-        deviates = np.random.default_rng(0).standard_normal((128, len(self.parameters)))
-        return self.from_normal(deviates)
+        rng = np.random.default_rng(0)
+        return self.parameters.from_normal(
+            rng.standard_normal((_PRIOR_DRAWS, len(self.parameters)))
+        )
 
     @cached_property
-    def _probe(self) -> Array:
-        return self.E(np.append(0, np.geomspace(0.01, 1100, 100)), self.prior_draws[:, 1:])
+    def _caller(self) -> Caller:
+        return Caller.of(self.name, self.expansion, self._keywords(self.prior_draws[:_TRIALS]))
 
-    @cached_property
-    def _prior_terms(self) -> Array:
-        return np.array([prior.gaussian + prior.bounds for prior in self.parameters.values()]).T
-
-    @property
-    def limits(self) -> Array:
-        """The lowest and the highest value of each parameter, shape (2, parameters)."""
-        return self._prior_terms[3:]
-
-    def log_prior(self, points: Array) -> Array:
-        """For `points` (..., parameters), or for shape parameters alone."""
-        height, centre, precision, low, high = self._prior_terms[:, -points.shape[-1] :]
-        outside = ((points < low) | (points > high)) @ np.ones(len(low))  # faster than any()
-        return np.where(outside, -np.inf, height.sum() - (points - centre) ** 2 @ precision / 2)
-
-    @property
-    def cache_key(self) -> object:
-        # A function is known by its values, which follow edits to its code and its globals.
-        return str(self), self._probe
-
-    def with_priors(self, priors: Mapping[str, Prior | str]) -> Model:
+    def with_priors(self, priors: Mapping[str, PriorLike]) -> Model:
         """The same model with some priors replaced."""
         for name in priors:
-            choose(self.parameters, name, f"parameter of {self.name}")
-        parsed = {k: parse_prior(v) if isinstance(v, str) else v for k, v in priors.items()}
-        return replace(self, priors={**self.priors, **parsed})
+            choose(self._parsed, name, f"parameter of {self.name}")
+        return replace(self, priors={**self.priors, **priors}) if priors else self
 
-    def from_normal(self, deviates: Array) -> Array:
-        """Map standard normal deviates, shape (..., parameters), to draws from the prior."""
-        priors = self.parameters.values()
-        return np.stack([p.from_normal(deviates[..., i]) for i, p in enumerate(priors)], axis=-1)
+    def known_at(self, z: Array) -> Model:
+        """The same model, which the cache recognises by its values at these redshifts."""
+        return self if self.holds_to == np.inf else replace(self, _compared_at=np.unique(z))
 
-    def E(self, z: Array, shape: Array) -> Array:
-        """E at `z` (..., rows) for `shape` (..., shape parameters); NaN where unphysical."""
-        values = {name: shape[..., i, None] for i, name in enumerate(self.shape_names)}
-        with np.errstate(invalid="ignore", over="ignore", divide="ignore"):
-            rate = self.expansion(z, **values)
-        return np.where((rate > 0) & (rate < 1e50), rate, np.nan)
+    @cached_property
+    def cache_key(self) -> object:
+        # A function is known by its values, which follow edits to its code and its globals.
+        z = np.geomspace(0.01, 1100, 400) if self.holds_to == np.inf else self._compared_at
+        if z is None:
+            return uuid.uuid4().hex
+        return (
+            str(self),
+            self.prior_draws,
+            self.E(z, self.prior_draws),
+            self._curvature(self.prior_draws),
+        )
+
+    def _keywords(self, points: Array) -> dict[str, Array]:
+        values = {name: points[..., i, None] for i, name in enumerate(self.parameters)}
+        values |= {name: np.full_like(values["H0"], value) for name, value in self.fixed.items()}
+        return values if self.uses_H0 else {k: v for k, v in values.items() if k != "H0"}
+
+    def E(self, z: Array, points: Array) -> Array:
+        """E at `z` (..., rows) for `points` (..., parameters); NaN where no universe exists."""
+        rate = self._caller(z, self._keywords(points)) * np.ones_like(points[..., :1])
+        rate[(rate <= 0) | (rate > _LARGEST_RATE)] = np.nan
+        return rate
 
     def H(self, z: Array, points: Array) -> Array:
         """H at `z` (..., rows) for `points` (..., parameters)."""
-        return points[..., :1] * self.E(z, points[..., 1:])
+        return points[..., :1] * self.E(z, points)
 
+    def Ok0(self, points: Array) -> Array:
+        """The curvature that distances need, shape (...)."""
+        suspects = [name for name in self.priors if _SUGGESTS_CURVATURE.fullmatch(name)]
+        if self.curvature is None and suspects and "Ok0" not in suspects:
+            raise InputError(
+                f"{self.name}: distances depend on curvature, which {suspects[0]} suggests. Give the "
+                "Model a `curvature`: the parameter that is Ωk, a function of the parameters, or 0"
+            )
+        return self._curvature(points)
 
-def flat_lcdm(z: Array, Om0: Array) -> Array:
-    return np.sqrt(1 + Om0 * ((1 + z) ** 3 - 1))
-
-
-def curved_lcdm(z: Array, Om0: Array, Ode0: Array) -> Array:
-    return np.sqrt(Om0 * (1 + z) ** 3 + (1 - Om0 - Ode0) * (1 + z) ** 2 + Ode0)
-
-
-def flat_cpl(z: Array, Om0: Array, w0: Array | float, wa: Array | float = 0.0) -> Array:
-    """Dark energy with w(z) = w0 + wa z / (1 + z); wa = 0 is wCDM."""
-    dark_energy = np.exp(3 * (1 + w0 + wa) * np.log1p(z) - 3 * wa * (z / (1 + z)))
-    return np.sqrt(Om0 * (1 + z) ** 3 + (1 - Om0) * dark_energy)
-
-
-_MATTER = {"Om0": Uniform(0, 1)}
-FLAT_LCDM = Model("flat-lcdm", flat_lcdm, _MATTER)
-LCDM = Model("lcdm", curved_lcdm, {**_MATTER, "Ode0": Uniform(0, 1)})
-WCDM = Model("wcdm", flat_cpl, {**_MATTER, "w0": Uniform(-3, 0)})
-CPL = Model("cpl", flat_cpl, {**WCDM.priors, "wa": Uniform(-3, 3)})
-MODELS = {model.name: model for model in (FLAT_LCDM, LCDM, WCDM, CPL)}
+    def _curvature(self, points: Array) -> Array:
+        values, given = self._keywords(points), self.curvature
+        if callable(given):
+            found = np.vectorize(given)(**values) if self.is_slow else given(**values)
+        else:
+            found = values[given] if isinstance(given, str) else given
+            found = values.get("Ok0", 0.0) if given is None else found
+        return (found + np.zeros_like(points[..., :1]))[..., 0]

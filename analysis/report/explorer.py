@@ -12,7 +12,7 @@ import numpy as np
 from analysis.errors import InputError
 from analysis.estimators.fast.gp.prior import KERNELS
 from analysis.estimators.lineup import methods
-from analysis.models.model import MODELS
+from analysis.models.builtin import MODELS
 from analysis.report.figures import curves
 from analysis.studies.fitting import Fit, fit
 from analysis.tables.systematics import with_systematics

@@ -147,7 +147,7 @@ def calibration_ranks(
     The truths come from the model's prior, so a correct posterior gives equal counts.
     """
     rng = np.random.default_rng(seed)
-    points = model.from_normal(rng.standard_normal((draws, len(model.parameters))))
+    points = model.parameters.from_normal(rng.standard_normal((draws, len(model.parameters))))
     points = points[np.isfinite(model.H(table.z, points)).all(axis=1)]
     mocks = noisy_copies(table, model.H(table.z, points), rng)
     fitted, _ = fit_many(table, mocks, as_lineup(methods, seed), None, RANK_LEVELS)

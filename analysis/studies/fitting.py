@@ -113,6 +113,6 @@ def fit_many(
     answers, warnings = lineup.answers(ask)
     for label, (full, estimates) in answers.items():
         warnings += [f"{label}: {text}" for text in full.warnings]
-        if failed := np.count_nonzero(~estimates.converged):
+        if failed := np.count_nonzero(estimates.declined):
             warnings.append(f"{label}: {failed} of {len(tables)} fits did not converge")
     return {label: Fitted(p.H0.median, e) for label, (p, e) in answers.items()}, warnings

@@ -8,7 +8,7 @@ from collections.abc import Callable
 import numpy as np
 
 from analysis.arrays import Array
-from analysis.models.model import FLAT_LCDM
+from analysis.models.builtin import FLAT_LCDM
 
 
 def forecast_error(

@@ -11,7 +11,8 @@ from scipy.linalg import block_diag
 
 from analysis.arrays import Array
 from analysis.estimators.exact import Exact
-from analysis.models.model import FLAT_LCDM, Model, flat_cpl
+from analysis.models.builtin import FLAT_LCDM, flat_cpl
+from analysis.models.model import Model
 from analysis.models.priors import Uniform
 from analysis.posterior import Posterior
 from analysis.studies.fitting import fit_one
@@ -47,7 +48,7 @@ def model_truth(table: Table, model: Model = FLAT_LCDM) -> Truth:
     median, error = np.array([(summary.median, summary.error) for summary in summaries]).T
 
     def scattered(z: Array, rng: np.random.Generator) -> Array:
-        points = rng.normal(median, error, (*z.shape, len(median))).clip(*model.limits)
+        points = rng.normal(median, error, (*z.shape, len(median))).clip(*model.parameters.bounds)
         return model.H(z[..., None], points)[..., 0]
 
     return Truth(model.name, lambda z: model.H(z, median), scattered)

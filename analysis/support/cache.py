@@ -7,7 +7,7 @@ import hashlib
 import os
 import uuid
 from collections.abc import Callable, Mapping
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from functools import cache
 from importlib.metadata import version
 from pathlib import Path
@@ -84,7 +84,14 @@ def keeps_results() -> bool:
 
 
 def remember(key: str, compute: Callable[[], dict[str, Array]]) -> dict[str, Array]:
-    arrays = load(key)
-    if arrays is None:
-        store(key, arrays := compute())
+    """The stored arrays, or else computed ones. A second process waits for the first's."""
+    if (arrays := load(key)) is not None:
+        return arrays
+    from filelock import FileLock
+
+    with ExitStack() as held:
+        with suppress(OSError):
+            held.enter_context(FileLock(_path(key).parent / "locks" / key))
+        if (arrays := load(key)) is None:
+            store(key, arrays := compute())
     return arrays

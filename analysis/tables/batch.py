@@ -21,7 +21,6 @@ class Batch:
         noise: One covariance for all tables, or one for each.
         dropped: The rows that each table leaves out, shape (tables, dropped rows).
         first: The first table's index in its study, from which random seeds derive.
-        true_H0: The value behind mocks, at which estimators report their density.
     """
 
     z: Array
@@ -29,7 +28,6 @@ class Batch:
     noise: Covariance
     dropped: Array
     first: int = 0
-    true_H0: float | None = None
 
     @classmethod
     def of(cls, table: Table, dropped: Array | None = None) -> Batch:
@@ -54,7 +52,7 @@ class Batch:
             correlation = None if self.correlation is None else part(self.correlation)
             noise = Covariance(part(self.sigma), correlation)
         first = self.first + ((tables.start or 0) if isinstance(tables, slice) else 0)
-        return Batch(part(self.z), part(self.H), noise, self.dropped[tables], first, self.true_H0)
+        return Batch(part(self.z), part(self.H), noise, self.dropped[tables], first)
 
     @property
     def sigma(self) -> Array:

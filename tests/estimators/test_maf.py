@@ -25,7 +25,7 @@ def test_one_flow_matches_the_exact_posterior_on_subsets_and_mocks(cc33, model, 
         assert median < allowed and width < 0.03
     found = flow.fit(cc33)
     assert found.diagnostics["converged"]
-    assert ((found.samples >= model.limits[0]) & (found.samples <= model.limits[1])).all()
+    assert ((found.samples >= model.parameters.bounds[0]) & (found.samples <= model.parameters.bounds[1])).all()
 
 
 def test_an_undertrained_flow_fails_its_own_check(cc33):

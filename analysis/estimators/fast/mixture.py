@@ -1,25 +1,32 @@
-"""Quantiles of a sum of Gaussians in H0, cut at the prior's limits.
+"""Quantiles of sums of Gaussians in H0, cut at the prior's limits, for many tables at once.
 
-Both the exact posterior and the marginalised GP have this form. The sum is evaluated at
-Gauss-Legendre nodes and its Legendre series is integrated. That needs no error function,
-and stays accurate when a limit lies a thousand widths from the peak.
+Both the exact posterior and the marginalised GP have this form. The quick route tabulates the sum
+and integrates its Legendre series, which needs no error function. A sum too rough for that, with
+narrow components beside wide ones, has its cumulative distribution solved for instead.
 """
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cache
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
-from numpy.polynomial import legendre
+from scipy.special import logsumexp, ndtr
 
 from analysis.arrays import Array
+from analysis.estimators.fast.series import DEPTH, Series
+from analysis.models.priors import Prior
+from analysis.models.truncated import TruncatedNormal
 
-DEPTH = 18.0  # densities below exp(-DEPTH) of the peak are neglected
-_ORDERS = (32, 48, 72, 108, 162, 243, 364, 546)
+_ORDERS = (32, 48, 72, 108, 162)  # beyond these, solving is quicker
 _CACHE_SIZED = 2**17
 _NEGLIGIBLE = -60  # an exponent that stays clear of underflow, which is slow
+_PILOTS = 8  # tables that show which orders would be wasted on most
+_BISECTIONS = 32
+_WHOLE = 4.5  # a component this many widths inside the range has all its mass there
+_LOST = 3e-4  # the share of the mass that may go missing
 
 
 class Marginal(NamedTuple):
@@ -40,94 +47,151 @@ class Mixture:
     precision: Array
     bounds: tuple[float, float] = (-np.inf, np.inf)
 
-    @property
+    @cached_property
     def log_peak(self) -> Array:
         """Each component's highest log density within the bounds."""
         excess = self.centre.clip(*self.bounds) - self.centre
         return self.log_height - 0.5 * self.precision * excess**2
 
-    def marginal(self, levels: tuple[float, ...]) -> Marginal:
+    @property
+    def log_masses(self) -> Array:
+        """Each component's log integral within the bounds."""
+        cut = TruncatedNormal(self.centre, self.precision**-0.5, self.bounds)
+        return self.log_height + np.log(cut.sd * np.sqrt(2 * np.pi)) + cut.log_mass
+
+    def __getitem__(self, tables: slice) -> Mixture:
+        return Mixture(
+            self.log_height[tables], self.centre[tables], self.precision[tables], self.bounds
+        )
+
+    def times(self, other: Mixture) -> Mixture:
+        """Component by component, within the other's bounds. NaN counts as a height of zero."""
+        precision, gap = self.precision + other.precision, other.centre - self.centre
+        share = other.precision / precision
+        log_height = self.log_height + other.log_height - share * self.precision * gap**2 / 2
+        centre, empty = self.centre + share * gap, np.isnan(log_height)
+        log_height[empty], centre[empty], precision[empty] = -np.inf, 0.0, 1.0
+        return Mixture(log_height, centre, precision, other.bounds)
+
+    def under(self, prior: Prior) -> Mixture:
+        """Times a prior on H0: exactly for a uniform or normal one, and roughly for another."""
+        centre, precision = prior.gaussian
+        median = prior.from_normal(np.zeros(1))
+        log_height = prior.logpdf(median) + precision * (median - centre) ** 2 / 2
+        return self.times(Mixture(log_height, np.array(centre), np.array(precision), prior.bounds))
+
+    def extent(self) -> tuple[Array, Array, Array]:
+        """Which components matter, and each table's lowest and highest H0 that does."""
         log_peak = self.log_peak
-        top = log_peak.max(axis=1, keepdims=True)
-        visible = log_peak > top - DEPTH
+        floor = log_peak.max(axis=1, keepdims=True) - DEPTH
+        visible = log_peak > floor
+        reach = np.sqrt(2 * np.maximum(self.log_height - floor, 0) / self.precision)
+        low = np.where(visible, self.centre - reach, np.inf).min(axis=1)
+        high = np.where(visible, self.centre + reach, -np.inf).max(axis=1)
+        return visible, low.clip(*self.bounds), high.clip(*self.bounds)
+
+    def marginal(self, levels: tuple[float, ...]) -> Marginal:
+        """NaN only for a table that is both too rough to tabulate and cut deep in its tail."""
+        top, (visible, low, high) = self.log_peak.max(axis=1, keepdims=True), self.extent()
         needed = visible.any(axis=0)
         height = self.log_height[:, needed] - top
         centre, precision, visible = (a[:, needed] for a in (self.centre, self.precision, visible))
-
-        reach = np.sqrt(2 * np.maximum(height + DEPTH, 0) / precision)
-        low = np.where(visible, centre - reach, np.inf).min(axis=1).clip(*self.bounds)
-        high = np.where(visible, centre + reach, -np.inf).max(axis=1).clip(*self.bounds)
         middle, half = (high + low)[:, None] / 2, (high - low)[:, None] / 2
 
-        # Each log density as a quadratic in x = (H0 - middle) / half, which spans [-1, 1].
-        pull = precision * (centre - middle)
-        # Single precision is ample once x is of order one, and its exponential is far faster.
-        quadratics = np.empty((3, *pull.shape), np.float32)
-        quadratics[0] = np.where(visible, height - 0.5 * pull * (centre - middle), _NEGLIGIBLE)
-        quadratics[1] = pull * half * visible
-        quadratics[2] = -0.5 * half**2 * precision * visible
-        quantiles, mean, sd, mass = np.split(_integrate(quadratics, levels), [-3, -2, -1], axis=1)
-        return Marginal(
-            middle + half * quantiles,
-            (middle + half * mean)[:, 0],
-            (half * sd)[:, 0],
-            (top + np.log(half * mass))[:, 0],
+        # In terms of x = (H0 - middle) / half, which spans [-1, 1].
+        scaled = Mixture(
+            np.where(visible, height, _NEGLIGIBLE),
+            (centre - middle) / half * visible,
+            np.where(visible, precision * half**2, 1),
         )
+        found = integrate(scaled.quadratics(), levels)
+        # Narrow components can fall between the nodes unseen, which shows as missing mass.
+        sd = scaled.precision**-0.5
+        whole = np.abs(scaled.centre) + _WHOLE * sd < 1
+        least = np.vecdot(np.exp(np.where(whole, scaled.log_height, _NEGLIGIBLE)), sd)
+        for table in np.flatnonzero(~(found[:, -1] > (1 - _LOST) * np.sqrt(2 * np.pi) * least)):
+            found[table] = scaled._solve(table, levels)
+        return unscaled(found, middle, half, top)
+
+    def quadratics(self) -> Array:
+        """Each log density's coefficients of 1, x and x²; shape (3, tables, components)."""
+        pull = self.precision * self.centre
+        # Single precision is ample once x is of order one, and its exponential is far faster.
+        terms = (self.log_height - 0.5 * pull * self.centre, pull, -0.5 * self.precision)
+        return np.array(terms, np.float32)
+
+    def _solve(self, table: int, levels: tuple[float, ...]) -> Array:
+        """A row like those of `integrate`, from the cumulative distribution on [-1, 1]."""
+        centre, sd = self.centre[table], self.precision[table] ** -0.5
+        log_mass = self.log_height[table] + np.log(sd * np.sqrt(2 * np.pi))
+        total = logsumexp(log_mass)
+        weights, ends = np.exp(log_mass - total), (np.array([[-1], [1]]) - centre) / sd
+        below, above = ndtr(ends)
+        inside = weights @ (above - below)
+        if inside < np.exp(-DEPTH):
+            return np.full(len(levels) + 3, np.nan)
+        x, wanted = np.zeros(len(levels)), weights @ below + inside * np.array(levels)
+        for step in 0.5 ** np.arange(1, _BISECTIONS):
+            x += step * np.sign(wanted - ndtr((x[:, None] - centre) / sd) @ weights)
+        # ∫ x N dx = μ [Φ] - σ [φ] and ∫ x² N dx = (μ² + σ²) [Φ] - σ [(μ + x) φ].
+        first, last = sd * np.exp(-(ends**2) / 2) / np.sqrt(2 * np.pi)
+        mean = weights @ (centre * (above - below) + first - last) / inside
+        edges = (centre - 1) * first - (centre + 1) * last
+        square = weights @ ((centre**2 + sd**2) * (above - below) + edges) / inside
+        return np.array([*x, mean, np.sqrt(square - mean**2), inside * np.exp(total)])
 
 
-def _integrate(quadratics: Array, levels: tuple[float, ...], attempt: int = 0) -> Array:
-    """Columns of quantiles, mean, sd and mass in x; tables that need more nodes get them."""
-    last = len(_ORDERS) - 1
-    # A few tables show which orders would be wasted on most.
-    while quadratics.shape[1] > 32 and attempt < last:
-        if _tabulate(quadratics[:, :8], _ORDERS[attempt])[2].mean() < 0.7:
+def unscaled(found: Array, middle: Array, half: Array, top: Array) -> Marginal:
+    """From the rows of `integrate`, given H0 = middle + half x and a height of exp(top)."""
+    quantiles, mean, sd, mass = np.split(found, [-3, -2, -1], axis=1)
+    columns = (middle + half * mean, half * sd, top + np.log(half * mass))
+    return Marginal(middle + half * quantiles, *(column[:, 0] for column in columns))
+
+
+Factor = Callable[[Array], Array]
+
+
+def integrate(
+    quadratics: Array, levels: tuple[float, ...], log_factor: Factor | None = None
+) -> Array:
+    """For each table, its quantiles, mean, sd and mass in x; NaN if it stays rough.
+
+    `log_factor` maps x to a further term in each component's log density, shape (x, components).
+    """
+    found = np.full((quadratics.shape[1], len(levels) + 3), np.nan)
+    left = np.arange(len(found))
+    for order in _ORDERS:
+        series = Series.of(order)
+        factor = None if log_factor is None else log_factor(series.x).astype(np.float32)
+        many = len(left) > 4 * _PILOTS and order < _ORDERS[-1]
+        if (
+            many
+            and series.is_rough(_tabulate(quadratics[:, :_PILOTS], series.x, factor)).mean() > 0.7
+        ):
+            continue
+        density = _tabulate(quadratics, series.x, factor)
+        rough = series.is_rough(density)
+        found[left[~rough]] = series.summarise(density[:, ~rough], levels)
+        left, quadratics = left[rough], quadratics[:, rough]
+        if not len(left):
             break
-        attempt += 1
-    x, weights, _, to_cdf = _rule(_ORDERS[attempt])
-    density, mass, rough = _tabulate(quadratics, _ORDERS[attempt])
-    mean = (weights * x) @ density
-    sd = np.sqrt(np.abs((weights * x**2) @ density - mean**2))
-    rows = density.T.astype(np.float32)
-    parts = [_invert(rows[i : i + 128] @ to_cdf, levels) for i in range(0, len(rows), 128)]
-    result = np.column_stack([np.concatenate(parts), mean, sd, mass])
-    if rough.any() and attempt < last:
-        result[rough] = _integrate(quadratics[:, rough], levels, attempt + 1)
-    return result
+    return found
 
 
-def _tabulate(quadratics: Array, order: int) -> tuple[Array, Array, Array]:
-    """The normalised density (nodes, tables), its mass, and which tables need more nodes."""
-    x, weights, to_tail, _ = _rule(order)
+def _tabulate(quadratics: Array, x: Array, factor: Array | None) -> Array:
+    """The sums at `x`, shape (x, tables)."""
     _, tables, components = quadratics.shape
     powers = np.vander(x, 3, increasing=True).astype(np.float32)
-    density = np.zeros((order, tables))
-    span = max(1, _CACHE_SIZED // order)
+    density = np.zeros((len(x), tables))
+    span = max(1, _CACHE_SIZED // len(x))
     step = max(1, span // components)
     for start in range(0, tables, step):
         for first in range(0, components, span):
             block = quadratics[:, start : start + step, first : first + span]
-            terms = powers @ block.reshape(3, -1)
+            terms = (powers @ block.reshape(3, -1)).reshape(len(x), *block.shape[1:])
+            if factor is not None:
+                terms += factor[:, None, first : first + span]
             np.exp(np.maximum(terms, _NEGLIGIBLE, out=terms), out=terms)
             sums = terms.reshape(-1, block.shape[2]) @ np.ones(block.shape[2], np.float32)
-            density[:, start : start + step] += sums.reshape(order, -1)
-    mass = weights @ density
-    density /= mass
-    return density, mass, np.abs(to_tail @ density).max(axis=0) > 1e-4 * order
-
-
-def _invert(cdf: Array, levels: tuple[float, ...]) -> Array:
-    """Where each row of `cdf`, tabulated evenly on [-1, 1], crosses each level."""
-    above = np.column_stack([(cdf >= np.float32(level)).argmax(axis=1) for level in levels])
-    upper, lower = np.take_along_axis(cdf, above, 1), np.take_along_axis(cdf, above - 1, 1)
-    position = above - (upper - np.array(levels)) / (upper - lower)
-    return 2 * position / (cdf.shape[1] - 1) - 1
-
-
-@cache
-def _rule(order: int) -> tuple[Array, Array, Array, Array]:
-    """Nodes, weights, and the maps from values to the last series terms and to the CDF."""
-    x, weights = legendre.leggauss(order)
-    to_series = (np.arange(order) + 0.5)[:, None] * legendre.legvander(x, order - 1).T * weights
-    fine = np.linspace(-1, 1, 16 * order + 1)
-    to_cdf = legendre.legvander(fine, order) @ legendre.legint(to_series, lbnd=-1)
-    return x, weights, to_series[-2:], np.ascontiguousarray(to_cdf.T, np.float32)
+            density[:, start : start + step] += sums.reshape(len(x), -1)
+    return density

@@ -3,21 +3,28 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, cached_property
 
 import numpy as np
 
 from analysis.arrays import Array
-from analysis.errors import OutOfReach
-from analysis.estimators.fast.mixture import DEPTH
+from analysis.errors import InputError, OutOfReach
+from analysis.estimators.fast.mixture import Marginal, Mixture
+from analysis.estimators.fast.series import DEPTH
+from analysis.models.model import Model
 
 MAX_DIMENSIONS = 3
-_MAX_NODES = 3_000_000
+
+_FIRST_ORDERS = (1, 24, 24, 16)  # by the number of dimensions
+_MAX_NODES, _MAX_ORDER, _MAX_ROUNDS = 3_000_000, 2000, 200
 # Changes between two rules, in posterior widths. Within the first, the coarser rule will do.
 # Within the second the finer one is far closer still, and is taken if a further one costs much.
 _SETTLED, _SETTLING = 5e-4, 1e-2
 _COSTLY_NODES = 100_000
+_WORTH_SHRINKING = 0.75  # of the region's volume
+# An unbounded prior is cut at 8σ, and further out only for data that contradict it.
+_TAIL, _WIDENINGS = 8.0, (1, 4, 32, 256)
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,7 +70,7 @@ class Region:
             ridges.append(np.linalg.lstsq(terms, values)[0])
             residuals = values - terms @ ridges[-1]
             offsets.append([residuals.min() - padding[axis], residuals.max() + padding[axis]])
-        return Region(self.limits, np.array(offsets), tuple(ridges), origin, scale)
+        return Region(self.limits, np.reshape(offsets, (-1, 2)), tuple(ridges), origin, scale)
 
 
 def _terms(points: Array, axis: int) -> Array:
@@ -88,7 +95,7 @@ class Rule:
     @cached_property
     def _index(self) -> Array:
         dimensions = len(self.region.limits)
-        return np.indices((self.order,) * dimensions).reshape(dimensions, -1).T
+        return np.indices((self.order,) * dimensions).reshape(dimensions, self.order**dimensions).T
 
     @cached_property
     def _placed(self) -> tuple[Array, Array]:
@@ -103,51 +110,90 @@ class Rule:
         """Each cell's extent along each axis; their product is the node's weight."""
         return self._placed[1] * _unit_rule(self.order)[1][self._index]
 
-    @property
+    @cached_property
     def log_weights(self) -> Array:
         with np.errstate(divide="ignore"):
             return np.log(self.sides).sum(axis=1)
 
-    def within(self, cells: Array, unit: Array) -> Array:
-        """Points at the fractions `unit` of the way across the given cells."""
+    def within(self, cells: Array, unit: Array) -> tuple[Array, Array]:
+        """Points at the fractions `unit` of the way across `cells`, and each log volume there."""
         weights, index = _unit_rule(self.order)[1], self._index[cells]
-        return self.region.place(np.cumsum(weights)[index] - unit * weights[index])[0]
+        points, widths = self.region.place(np.cumsum(weights)[index] - unit * weights[index])
+        with np.errstate(divide="ignore"):
+            return points, np.log(widths * weights[index]).sum(axis=1)
+
+
+Conditionals = Callable[[Array], Mixture]
+Measure = Callable[[Rule, Mixture], Marginal]
 
 
 def converge(
-    limits: Array,
-    relative_height: Callable[[Array], Array],
-    measure: Callable[[Rule], tuple[Array, Array]],
-) -> Rule:
-    """Shrink onto the posterior, then add nodes until the answer stops changing.
+    model: Model, conditionals: Conditionals, measure: Measure
+) -> tuple[Rule, Mixture, Marginal]:
+    """A rule over the model's shape parameters, with its weighted Gaussians and their sum.
 
     Args:
-        limits: The prior's box, shape (dimensions, 2).
-        relative_height: The log density at nodes, less its maximum over them.
-        measure: Some integrals under a rule, and the scale against which each is judged.
+        model: Its priors' coordinates are those of the nodes.
+        conditionals: Maps nodes to the posterior along H0 at each, roughly.
+        measure: Integrates over a rule, given those Gaussians times the nodes' weights.
     """
+    priors = model.shape_priors.coordinates
+    ends = np.array([p.from_normal(np.array([-_TAIL, 0, _TAIL])) for p in priors.values()]).reshape(
+        -1, 3
+    )
+    centre, reach, bounds = ends[:, [1]], ends[:, [0, 2]] - ends[:, [1]], priors.bounds.T
+    for widening in _WIDENINGS:
+        limits = (centre + 1.001 * widening * reach).clip(bounds[:, :1], bounds[:, 1:])
+        rule, gaussians, marginal = _refine(model, limits, conditionals, measure)
+        peak = gaussians.log_peak
+        likely = rule.nodes[(peak > peak.max(axis=1, keepdims=True) - DEPTH * 2 / 3).any(axis=0)]
+        gaps = np.abs(np.array([likely.min(axis=0), likely.max(axis=0)]).T - limits)
+        if not ((gaps < np.abs(limits - centre) / _TAIL) & (limits != bounds)).any():
+            return rule, gaussians, marginal
+    raise OutOfReach("the data contradict the priors too strongly to be integrated")
+
+
+def _refine(
+    model: Model, limits: Array, conditionals: Conditionals, measure: Measure
+) -> tuple[Rule, Mixture, Marginal]:
+    """Shrink onto the posterior, then add nodes until the answer stops changing."""
     dimensions = len(limits)
-    rule = Rule(Region.box(limits), (24, 24, 16)[dimensions - 1])
+    rule, coarser = Rule(Region.box(limits), _FIRST_ORDERS[dimensions]), None
     # Keeping more than the few best nodes of a coarse rule stops it losing a thin ridge.
-    fewest = rule.order**dimensions // 5
-    coarser, previous = None, np.zeros(0)
-    for _ in range(200):
-        height = np.where(np.isfinite(rule.log_weights), relative_height(rule.nodes), -np.inf)
+    fewest = max(1, rule.order**dimensions // 5)
+    for _ in range(_MAX_ROUNDS):
+        gaussians = conditionals(rule.nodes)
+        peak = np.where(np.isfinite(rule.log_weights), gaussians.log_peak, -np.inf)
+        top = peak.max(axis=1, keepdims=True)
+        if not np.isfinite(top).all():
+            raise InputError(f"{model}: E(z) is not real and positive within the priors")
+        height = (peak - top).max(axis=0)
         ranked = np.sort(height[np.isfinite(height)])
         chosen = height >= min(-DEPTH, ranked[-min(fewest, len(ranked))])
         padding = 1.05 * rule.sides[chosen].max(axis=0)
         closer = Rule(rule.region.around(rule.nodes[chosen], padding), rule.order)
-        if closer.sides.prod(axis=1).sum() < 0.75 * rule.sides.prod(axis=1).sum():
+        if closer.sides.prod(axis=1).sum() < _WORTH_SHRINKING * rule.sides.prod(axis=1).sum():
             rule = closer
             continue
-        values, scale = measure(rule)
+        gaussians = replace(gaussians, log_height=gaussians.log_height + rule.log_weights)
+        found = rule, gaussians, measure(rule, gaussians)
+        costly = len(rule.nodes) > _COSTLY_NODES
+        if np.isnan(found[2].sd).any() and (costly or not dimensions):
+            break
+        if not dimensions:
+            return found
         if coarser is not None:
-            change = (np.abs(values - previous) / scale).max()
+            change = _change(coarser[2], found[2])
             if change <= _SETTLED:
                 return coarser
-            if change <= _SETTLING and len(rule.nodes) > _COSTLY_NODES:
-                return rule
-        coarser, previous, rule = rule, values, Rule(closer.region, rule.order * 3 // 2)
-        if rule.order**dimensions > _MAX_NODES or rule.order > 2000:
+            if change <= _SETTLING and costly:
+                return found
+        coarser, rule = found, Rule(closer.region, rule.order * 3 // 2)
+        if rule.order**dimensions > _MAX_NODES or rule.order > _MAX_ORDER:
             break
-    raise OutOfReach("the quadrature did not converge for this model; use the emcee method")
+    raise OutOfReach("the quadrature did not converge for this model; use emcee")
+
+
+def _change(old: Marginal, new: Marginal) -> float:
+    shifts = np.column_stack([new.quantiles - old.quantiles, new.sd - old.sd]) / new.sd[:, None]
+    return float(np.abs(np.append(shifts, new.log_mass - old.log_mass)).max())

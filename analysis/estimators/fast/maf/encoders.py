@@ -16,7 +16,7 @@ import numpy as np
 from analysis.arrays import Array
 from analysis.estimators.fast.maf.designs import DESIGNS, vary_design
 from analysis.estimators.fast.maf.focus import Focus
-from analysis.likelihood.knots import COUNTS, Knots
+from analysis.likelihood.knots import COUNTS, Knots, KnotStatistics
 from analysis.models.model import Model
 from analysis.models.priors import Uniform
 from analysis.tables.batch import Batch
@@ -66,7 +66,7 @@ class Raw:
         return self._encode(batch.H)
 
     def _curve(self, deviates: Array) -> Array:
-        return self.model.H(self.table.z, self.model.from_normal(deviates))
+        return self.model.H(self.table.z, self.model.parameters.from_normal(deviates))
 
     def _encode(self, H: Array) -> Encoded:
         count = len(self.model.parameters)
@@ -93,10 +93,10 @@ class Compressed:
         signal = np.linalg.norm(table.noise.whiten(model.H(table.z, model.prior_draws)), axis=1)
         for count in COUNTS:
             knots = Knots(z_max, count)
-            if np.median(np.nan_to_num(knots.errors(model) * signal)) < 0.02:
+            if np.median(np.nan_to_num(knots.errors(model, table.z) * signal)) < 0.02:
                 break
         encoder = cls(model, knots, vary_design(table, knots), Focus.nowhere(len(model.parameters)))
-        A, b = knots.compress(Batch.of(table))
+        A, b, _ = KnotStatistics.of(Batch.of(table), knots.basis(table.z[None]))
         # Rounded, so that similar values of H find the same flow in the cache.
         centre = np.round(4 * encoder._fit(A, b).centre[0].clip(-3, 3)) / 4 + 0.0
         return replace(encoder, focus=Focus.around(centre, encoder._precision(A, centre)[0]))
@@ -104,7 +104,10 @@ class Compressed:
     def covers(self, batch: Batch) -> bool:
         if batch.z.max() > self.knots.z_max:
             return False
-        (low, high), design = self._trained_range, self._describe(self.knots.compress(batch)[0])
+        (low, high), design = (
+            self._trained_range,
+            self._describe(KnotStatistics.of(batch, self.knots.basis(batch.z)).A),
+        )
         return bool(((design >= low) & (design <= high)).all())
 
     def widened(self, batches: Iterable[Batch]) -> Compressed:
@@ -116,7 +119,9 @@ class Compressed:
         knots = replace(self.knots, z_max=z_max)
         change = knots.basis(self.knots.z)
         wider = replace(self, knots=knots, designs=change.T @ self.designs @ change)
-        new = np.concatenate([knots.compress(batch)[0] for batch in batches])
+        new = np.concatenate(
+            [KnotStatistics.of(batch, knots.basis(batch.z)).A for batch in batches]
+        )
         features = wider._describe(new)
         chosen = np.linspace(0, len(new) - 1, DESIGNS).astype(int)
         chosen = np.concatenate([chosen, features.argmin(axis=0), features.argmax(axis=0)])
@@ -134,7 +139,8 @@ class Compressed:
         return self._fit(A, np.matvec(A, self._curve(deviates)) + noise)
 
     def encode(self, batch: Batch) -> Encoded:
-        return self._fit(*self.knots.compress(batch))
+        A, b, _ = KnotStatistics.of(batch, self.knots.basis(batch.z))
+        return self._fit(np.broadcast_to(A, (len(b), *A.shape[1:])), b)
 
     @cached_property
     def _roots(self) -> Array:
@@ -147,7 +153,7 @@ class Compressed:
         return features.min(axis=0) - 1e-6, features.max(axis=0) + 1e-6
 
     def _curve(self, deviates: Array) -> Array:
-        return self.model.H(self.knots.z, self.model.from_normal(deviates))
+        return self.model.H(self.knots.z, self.model.parameters.from_normal(deviates))
 
     def _linearise(self, deviates: Array) -> tuple[Array, Array]:
         """h, shape (tables, knots), and dh/du, shape (tables, parameters, knots)."""

@@ -1,0 +1,34 @@
+from .errors import InputError as InputError
+from .errors import OutOfReach as OutOfReach
+from .estimators.base import Estimator as Estimator
+from .estimators.exact import Exact as Exact
+from .estimators.gp import GP as GP
+from .estimators.lineup import methods as methods
+from .estimators.lineup import paper_methods as paper_methods
+from .estimators.maf import MAF as MAF
+from .estimators.mcmc import Emcee as Emcee
+from .likelihood.joint import Likelihood as Likelihood
+from .models.builtin import CPL as CPL
+from .models.builtin import FLAT_LCDM as FLAT_LCDM
+from .models.builtin import LCDM as LCDM
+from .models.builtin import WCDM as WCDM
+from .models.model import Model as Model
+from .models.priors import LogUniform as LogUniform
+from .models.priors import Normal as Normal
+from .models.priors import Uniform as Uniform
+from .posterior import Posterior as Posterior
+from .posterior import Summary as Summary
+from .report.export import save as save
+from .report.figures import plot as plot
+from .report.page import write_report as write_report
+from .studies.accuracy import simulate as simulate
+from .studies.fitting import fit as fit
+from .studies.leave_out import influence as influence
+from .studies.runner import Runner as Runner
+from .studies.sensitivity import mrsa as mrsa
+from .studies.truths import Truth as Truth
+from .tables.loading import load as load
+from .tables.systematics import with_systematics as with_systematics
+from .tables.table import Table as Table
+
+__version__: str

@@ -1,0 +1,97 @@
+"""Samples of a posterior that quadrature has mapped, for the parameters besides H0.
+
+Points are spread evenly through the quadrature's cells, in proportion to their mass, and then
+weighted by the true posterior. That removes the cells' coarseness, and checks their total.
+"""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+
+from analysis.arrays import Array
+from analysis.errors import OutOfReach
+from analysis.estimators.fast.mixture import Marginal, Mixture
+from analysis.estimators.fast.quadrature import Rule
+from analysis.estimators.fast.slices import Slices, nuisance_gaussian
+from analysis.likelihood.joint import Target
+from analysis.models.priors import Prior
+from analysis.models.truncated import TruncatedNormal
+from analysis.posterior import LEVELS, Summary
+
+_DRAWS, _SAMPLES = 2**15, 2**14
+_WIDER = 1.2  # a Gaussian that only resembles a slice must cover its tails
+_LEAST_EFFICIENCY = 0.2
+_AGREEMENT = 0.02  # of the two values of ln evidence
+# Multiples of the roots of primes fill a cube evenly, however short a run of them is.
+_STRIDES = np.sqrt([2, 3, 5, 7, 11, 13, 17, 19])
+
+
+class WeightedDraws(NamedTuple):
+    names: list[str]
+    points: Array
+    weights: Array
+    log_mass: float
+
+    def summaries(self) -> dict[str, Summary]:
+        found = {}
+        for name, values in zip(self.names, self.points.T, strict=True):
+            order, mean = np.argsort(values), self.weights @ values
+            below = np.cumsum(self.weights[order]) - self.weights[order] / 2
+            sd = np.sqrt(self.weights @ (values - mean) ** 2)
+            found[name] = Summary.of(np.interp(LEVELS, below, values[order]), mean, sd)
+        return found
+
+    def resampled(self, rng: np.random.Generator) -> Array:
+        return rng.permutation(self.points[evenly(self.weights, _SAMPLES, rng.random())])
+
+
+def evenly(weights: Array, count: int, offset: float) -> Array:
+    """Indices in proportion to `weights`, at equal steps of their running total."""
+    total = np.cumsum(weights)
+    return np.searchsorted(total, (np.arange(count) + offset) / count * total[-1])
+
+
+def weighted_draws(target: Target, rule: Rule, gaussians: Mixture, H0: Marginal) -> WeightedDraws:
+    from analysis.estimators.exact import gaussians_in_H0
+
+    dimensions, log_masses = rule.nodes.shape[1], gaussians.log_masses[0]
+    masses = np.exp(log_masses - log_masses.max())
+    cells = evenly(masses, _DRAWS, 0.5)
+    unit = (np.arange(1, _DRAWS + 1)[:, None] * _STRIDES) % 1
+    nodes, log_volume = rule.within(cells, unit[:, :dimensions])
+    log_proposal = np.log(masses[cells] / masses.sum()) - log_volume
+
+    slices = Slices.at(target, nodes)
+    given = gaussians_in_H0(slices)
+    sd = given.precision[0] ** -0.5 * (1 if slices.are_gaussian else _WIDER)
+    proposals = [TruncatedNormal(given.centre[0], sd, given.bounds)]
+    columns = [proposals[0].quantile(unit[:, dimensions])]
+    values = columns[0][:, None]
+    log_posterior = slices.log_prior + slices.H0_prior.logpdf(columns[0])
+    for probe, parabola in zip(
+        target.probes, slices.parabolas_at(values, slice(None)), strict=True
+    ):
+        nuisance = probe.prior
+        if isinstance(nuisance, Prior):
+            flat = type(parabola)(*(term[:, 0] for term in parabola))
+            proposals.append(nuisance_gaussian(probe, nuisance, flat, columns[0]))
+            columns.append(proposals[-1].quantile(unit[:, dimensions + len(columns)]))
+            log_posterior += nuisance.logpdf(columns[-1])
+            nuisance = columns[-1][:, None]
+        log_posterior -= parabola(probe.amplitude(values, nuisance))[:, 0] / 2
+    log_proposal += sum(proposal.logpdf(x) for proposal, x in zip(proposals, columns, strict=True))
+
+    log_weights = log_posterior - log_proposal
+    real = np.isfinite(log_weights)
+    weights = np.exp(log_weights[real] - log_weights[real].max())
+    log_mass = float(log_weights[real].max() + np.log(weights.sum() / _DRAWS))
+    weights /= weights.sum()
+    if (
+        1 / (weights @ weights) < _LEAST_EFFICIENCY * _DRAWS
+        or abs(log_mass - H0.log_mass[0]) > _AGREEMENT
+    ):
+        raise OutOfReach("the quadrature fails its check against the likelihood; use emcee")
+    points = np.column_stack([columns[0], slices.points[:, 1:], *columns[1:]])
+    return WeightedDraws(list(target.priors), points[real], weights, log_mass)

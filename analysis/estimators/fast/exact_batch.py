@@ -1,0 +1,134 @@
+"""The exact posterior of many tables on one set of nodes.
+
+The chronometers' a = EᵀC⁻¹E and b = EᵀC⁻¹y are then two matrix products, and whatever other
+probes and priors add is the same for every table.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+
+from analysis.arrays import Array
+from analysis.errors import OutOfReach
+from analysis.estimators.fast.mixture import Marginal, Mixture, integrate, unscaled
+from analysis.estimators.fast.quadrature import Rule, converge
+from analysis.estimators.fast.slices import Slices
+from analysis.likelihood.chronometers import LONG_TABLE
+from analysis.likelihood.joint import Target
+from analysis.likelihood.knots import Knots, KnotStatistics
+from analysis.likelihood.probe import Probe
+from analysis.models.model import Model
+from analysis.models.priors import Normal, Uniform
+from analysis.posterior import Estimates
+from analysis.tables.batch import Batch
+
+_ELEMENTS_AT_ONCE = 2**19
+_PILOTS = 8  # tables on which the nodes must have converged
+_CHECKED_NODES = 64  # on which the probes confirm their accuracy
+_CLEARANCE = 4  # standard deviations between a table's mean and an open end of the shared range
+
+
+def together(
+    model: Model, batch: Batch, probes: tuple[Probe, ...], levels: tuple[float, ...]
+) -> Estimates:
+    """NaN for the tables that this route cannot do to full accuracy."""
+    if model.uses_H0:
+        return Estimates.none(levels, len(batch))
+    others, prior, chronometers = (
+        Target(model, probes),
+        model.parameters["H0"],
+        _chronometers(model, batch),
+    )
+    gaussian = not probes and isinstance(prior, Uniform | Normal)
+
+    def conditionals(nodes: Array) -> Mixture:
+        slices = Slices.at(others, nodes)
+        own = chronometers(slices.points)
+        if gaussian:
+            return replace(own, log_height=own.log_height + slices.log_prior).under(prior)
+        low, median, high = prior.from_normal(np.array([-1.0, 0, 1]))
+        guess = np.array([[0], [median], [(2 / (high - low)) ** 2]]) + np.zeros(len(nodes))
+        return own.times(slices.matched(Mixture(*guess[:, None])))
+
+    def marginal(rule: Rule, gaussians: Mixture, tables: slice) -> Marginal:
+        if gaussian:
+            return gaussians[tables].marginal(levels)
+        slices = Slices.at(others, rule.nodes)
+        return _on_one_range(
+            slices, rule, chronometers(slices.points)[tables], gaussians[tables], levels
+        )
+
+    try:
+        pilots = slice(None, None, max(1, len(batch) // _PILOTS))
+        rule, gaussians, _ = converge(model, conditionals, lambda *found: marginal(*found, pilots))
+    except OutOfReach:
+        return Estimates.none(levels, len(batch))
+    if probes:
+        likely = rule.nodes[np.argsort(-gaussians.log_peak[0])[:_CHECKED_NODES]]
+        finer = others.resolving(Slices.at(others, likely).points)
+        if finer is not others:
+            return together(model, batch, finer.probes, levels)
+    found = marginal(rule, gaussians, slice(None))
+    return Estimates(levels, found.quantiles, found.sd)
+
+
+def _chronometers(model: Model, batch: Batch) -> Callable[[Array], Mixture]:
+    """A map from points to exp(-χ²/2) as Gaussians in H0, shape (tables, points)."""
+    y = batch.H[:, :, None]
+    c, per_point = (
+        batch.quadratic_form(y),
+        len(batch.sigma) * batch.rows + len(batch) + batch.dropped.size,
+    )
+    one_product = batch.correlation is None and len(batch.z) == 1 and batch.rows <= 4 * LONG_TABLE
+    knots = None if one_product else Knots.resolving(model, batch)
+    if knots is not None:
+        statistics = KnotStatistics.of(batch, knots.basis(batch.z))
+        per_point = statistics.b.size
+    elif one_product:
+        per_point = len(batch) + batch.rows
+
+    def terms(points: Array) -> Array:
+        if knots is not None:
+            E = model.E(knots.z, points)
+            a, b = np.vecdot(E @ statistics.A, E), statistics.b @ E.T
+        else:
+            E = model.E(batch.z[:, None, :], points).mT
+            a, b = batch.quadratic_form(E), batch.gram(y, E)[:, 0]
+        return np.array(np.broadcast_arrays(a, b))
+
+    def gaussians(points: Array) -> Mixture:
+        parts = np.array_split(
+            points, min(len(points), 1 + len(points) * per_point // _ELEMENTS_AT_ONCE)
+        )
+        a, b = np.concatenate([terms(part) for part in parts], axis=2)
+        return Mixture((b * b / a - c) / 2, b / a, a)
+
+    return gaussians
+
+
+def _on_one_range(
+    others: Slices, rule: Rule, own: Mixture, gaussians: Mixture, levels: tuple[float, ...]
+) -> Marginal:
+    """Each table's `own` Gaussians times the `others`, whose product is roughly `gaussians`."""
+    visible, lows, highs = gaussians.extent()
+    chosen, (low, high) = np.flatnonzero(visible.any(axis=0)), (lows.min(), highs.max())
+    middle, half = (high + low) / 2, (high - low) / 2
+    top = gaussians.log_peak.max(axis=1, keepdims=True)
+    # Each node's factor is taken relative to its height in the middle, to suit single precision.
+    shift = others.log_density(np.linspace(low, high, 9)[None], chosen).max(axis=1)
+    height = own.log_height[:, chosen] + rule.log_weights[chosen] + shift - top
+    scaled = Mixture(
+        height, (own.centre[:, chosen] - middle) / half, own.precision[:, chosen] * half**2
+    )
+
+    def log_factor(x: Array) -> Array:
+        return others.log_density((middle + half * x)[None], chosen).T - shift
+
+    found = integrate(scaled.quadratics(), levels, log_factor)
+    open_ends = np.array([low, high]) != gaussians.bounds
+    mean, sd = found[:, [-3]], found[:, [-2]]
+    found[((1 + [1, -1] * mean < _CLEARANCE * sd) & open_ends).any(axis=1)] = np.nan
+    return unscaled(found, np.array(middle), np.array(half), top)

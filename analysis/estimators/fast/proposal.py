@@ -1,0 +1,124 @@
+"""A sum of Student t densities fitted to a cloud of points, which follows curves and branches."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cache
+
+import numpy as np
+
+from analysis.arrays import Array
+
+Random = np.random.Generator | np.random.RandomState
+
+_FREEDOM = 8  # tails heavy enough that no walker sticks in one
+_FITTED_POINTS = 2**14
+_ROUNDS = 8  # of expectation and maximisation
+_POINTS_PER_TERM = 8  # a component needs this many for each of its numbers
+
+
+@dataclass(frozen=True, eq=False)
+class Proposal:
+    """In units in which the cloud has zero mean and unit covariance, so it is affine invariant.
+
+    Attributes:
+        origin, whiten: Those units are (point - origin) @ whiten; `colour` is the inverse map.
+        weights, means, roots: Each component's share, centre and Cholesky factor.
+        distances: Maps `_terms` of a point to its squared distance from each component.
+    """
+
+    origin: Array
+    colour: Array
+    whiten: Array
+    weights: Array
+    means: Array
+    roots: Array
+    distances: Array
+
+    @classmethod
+    def fitted(cls, cloud: Array, rng: np.random.Generator, *, finely: bool = False) -> Proposal:
+        dimensions = cloud.shape[-1]
+        cloud = cloud.reshape(-1, dimensions)
+        cloud = cloud[:: len(cloud) // _FITTED_POINTS + 1]
+        origin = cloud.mean(axis=0)
+        colour = np.linalg.cholesky(np.atleast_2d(np.cov(cloud.T))).T
+        whiten = np.linalg.inv(colour)
+        points = (cloud - origin) @ whiten
+        terms, (i, j) = _terms(points), _pairs(dimensions)
+        # Two parameters seldom bend much; more do, and have more ways to.
+        wanted = (2 if dimensions <= 2 else 3 * dimensions) * (2 if finely else 1)
+        count = max(1, min(wanted, len(cloud) // (_POINTS_PER_TERM * len(terms))))
+
+        seeds = points[rng.choice(len(points), count, replace=False)]
+        log_shares = seeds @ points.T - np.vecdot(seeds, seeds)[:, None] / 2
+        for _ in range(1 if count == 1 else _ROUNDS * (3 if finely else 1)):
+            shares = np.exp((log_shares - log_shares.max(axis=0)).clip(-60))
+            sums = shares / shares.sum(axis=0) @ terms.T
+            moments = np.empty((count, dimensions + 1, dimensions + 1))
+            moments[:, i, j] = moments[:, j, i] = sums / sums[:, :1]
+            sizes, means = sums[:, 0], moments[:, 0, 1:]
+            covariances = moments[:, 1:, 1:] - means[:, :, None] * means[:, None, :]
+            # As if a few more points lay in the typical component, so that none collapses.
+            pooled, extra = np.tensordot(sizes / len(cloud), covariances, 1), dimensions + 2
+            covariances += (pooled - covariances) * (extra / (sizes + extra))[:, None, None]
+            roots = np.linalg.cholesky(covariances + 1e-12 * np.eye(dimensions))
+            # |L⁻¹(x - μ)|² = (1, x) MᵀM (1, x)ᵀ with M = L⁻¹ (-μ, I).
+            inverse = np.linalg.inv(roots)
+            maps = np.concatenate([-inverse @ means[:, :, None], inverse], axis=2)
+            distances = (maps.mT @ maps)[:, i, j] * np.where(i == j, 1, 2)
+            log_shares = np.log(sizes / np.linalg.det(roots))[:, None] - distances @ terms / 2
+        return cls(origin, colour, whiten, sizes / sizes.sum(), means, roots, distances)
+
+    def draw(self, count: int, random: Random) -> Array:
+        chosen = np.searchsorted(np.cumsum(self.weights[:-1]), random.random(count))
+        normal = random.standard_normal((count, len(self.origin)))
+        student = normal * np.sqrt(_FREEDOM / random.chisquare(_FREEDOM, (count, 1)))
+        whitened = self.means[chosen] + np.matvec(self.roots[chosen], student)
+        return self.origin + whitened @ self.colour
+
+    def logpdf(self, points: Array) -> Array:
+        dimensions = len(self.origin)
+        power = (_FREEDOM + dimensions) / 2
+        squares = self.distances @ _terms((points - self.origin) @ self.whiten)
+        heights = self.weights / np.diagonal(self.roots, axis1=1, axis2=2).prod(axis=1)
+        constant = math.lgamma(power) - math.lgamma(_FREEDOM / 2)
+        constant -= (
+            dimensions / 2 * math.log(_FREEDOM * math.pi) + np.log(np.diag(self.colour)).sum()
+        )
+        return constant + np.log(heights @ np.exp(-power * np.log(1 + squares / _FREEDOM)))
+
+    def metropolis(
+        self,
+        log_density: Callable[[Array], Array],
+        points: Array,
+        held: Array,
+        tries: int,
+        random: Random,
+    ) -> tuple[Array, Array]:
+        """`points` and their log densities `held`, after some Metropolis-Hastings steps each.
+
+        A draw replaces a point with the chance w(draw) / w(point), where w = density / proposal.
+        """
+        candidates = np.concatenate([points, self.draw(tries * len(points), random)])
+        densities = np.concatenate([held, log_density(candidates[len(points) :])])
+        scores = densities - self.logpdf(candidates)
+        lucky = scores + random.standard_exponential(len(scores))
+        own = np.arange(len(points))
+        chosen = own
+        for attempt in range(1, tries + 1):
+            offered = own + attempt * len(points)
+            chosen = np.where(lucky[offered] > scores[chosen], offered, chosen)
+        return candidates[chosen], densities[chosen]
+
+
+@cache
+def _pairs(dimensions: int) -> tuple[Array, ...]:
+    return np.triu_indices(dimensions + 1)
+
+
+def _terms(points: Array) -> Array:
+    """1, the coordinates and their products in pairs; shape (terms, points)."""
+    rows, (i, j) = np.vstack([np.ones(len(points)), points.T]), _pairs(points.shape[1])
+    return rows[i] * rows[j]

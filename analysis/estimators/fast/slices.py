@@ -1,0 +1,178 @@
+"""The posterior along H0 at fixed shape parameters, with each probe's nuisance integrated out."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cache
+
+import numpy as np
+from numpy.polynomial.hermite_e import hermegauss
+from scipy.special import ndtr
+
+from analysis.arrays import Array
+from analysis.estimators.fast.mixture import Marginal, Mixture, unscaled
+from analysis.estimators.fast.series import DEPTH, Series
+from analysis.likelihood.joint import Target
+from analysis.likelihood.probe import Parabola, Probe
+from analysis.models.priors import Custom, Normal, Prior, Uniform
+from analysis.models.truncated import TruncatedNormal
+
+_CACHE_SIZED = 2**15  # numbers in an array
+_ORDERS = (32, 48, 72, 108, 162, 243, 364, 546, 819)
+_MOMENT_NODES, _MOMENT_REACH, _MOMENT_ROUNDS = 12, 4.5, 20  # the reach is in standard deviations
+
+
+@dataclass(frozen=True, eq=False)
+class Slices:
+    """One slice of the `target` through each of some `points`, whose own H0 is arbitrary.
+
+    Attributes:
+        log_prior: Of the shape parameters, in the coordinates of the quadrature.
+        parabolas: Each probe's χ² against its amplitude.
+    """
+
+    target: Target
+    points: Array
+    log_prior: Array
+    parabolas: list[Parabola]
+
+    @classmethod
+    def at(cls, target: Target, nodes: Array) -> Slices:
+        shape, H0 = (
+            target.model.shape_priors,
+            target.model.parameters["H0"].from_normal(np.zeros(1)),
+        )
+        points = np.column_stack([H0.repeat(len(nodes)), shape.from_coordinates(nodes)])
+        return cls(target, points, shape.coordinates.logpdf(nodes), target.parabolas(points))
+
+    @staticmethod
+    def gaussian(target: Target) -> bool:
+        """Whether every slice is a Gaussian, cut at the limits of H0's prior."""
+        simple = isinstance(target.model.parameters["H0"], Uniform | Normal)
+        return simple and len(target.probes) == 1 and not target.model.uses_H0
+
+    @property
+    def are_gaussian(self) -> bool:
+        return self.gaussian(self.target)
+
+    @property
+    def H0_prior(self) -> Prior:
+        return self.target.model.parameters["H0"]
+
+    def parabolas_at(self, H0: Array, chosen: Array | slice) -> list[Parabola]:
+        """For `H0` (slices, values) on the `chosen` slices."""
+        if not self.target.model.uses_H0:
+            return [Parabola(*(term[chosen, None] for term in p)) for p in self.parabolas]
+        points = self.points[chosen].repeat(H0.shape[1], axis=0)
+        points[:, 0] = H0.ravel()
+        found = self.target.parabolas(points)
+        return [Parabola(*(term.reshape(H0.shape) for term in p)) for p in found]
+
+    def log_density(self, H0: Array, chosen: Array) -> Array:
+        """For `H0` (1 or slices, values) on the slices with the indices `chosen`."""
+        H0 = np.broadcast_to(H0, (len(chosen), H0.shape[1]))
+        total, step = (
+            self.log_prior[chosen, None] + self.H0_prior.logpdf(H0),
+            _CACHE_SIZED // H0.shape[1],
+        )
+        for part in (slice(start, start + step) for start in range(0, len(chosen), step)):
+            parabolas = self.parabolas_at(H0[part], chosen[part])
+            for probe, parabola in zip(self.target.probes, parabolas, strict=True):
+                total[part] += log_marginal(probe, parabola, H0[part])
+        return np.fmax(total, -np.inf)
+
+    def matched(self, guesses: Mixture) -> Mixture:
+        """Gaussians with each slice's own mean, width and mass, found by closing in on it."""
+        series, bounds = Series.of(_MOMENT_NODES), self.H0_prior.bounds
+        centre, sd = guesses.centre[0].clip(*bounds), guesses.precision[0] ** -0.5
+        log_mass = np.full(len(centre), -np.inf)
+        active = np.flatnonzero(np.isfinite(guesses.log_height[0]) | self.target.model.uses_H0)
+        for _ in range(_MOMENT_ROUNDS):
+            reach = _MOMENT_REACH * sd[active]
+            low, high = (
+                (centre[active] - reach).clip(*bounds),
+                (centre[active] + reach).clip(*bounds),
+            )
+            half = (high - low) / 2
+            H0 = (low + half)[:, None] + half[:, None] * series.x
+            log_density = self.log_density(H0, active)
+            top = log_density.max(axis=1).clip(-1e300)
+            weights = np.exp((log_density - top[:, None]).clip(-700)) * series.weights
+            mass = weights.sum(axis=1)
+            mean = np.vecdot(weights, H0) / mass
+            spread = np.sqrt(np.vecdot(weights, (H0 - mean[:, None]) ** 2) / mass)
+            # A peak between two nodes is within their gap, and one at an open end lies beyond it.
+            spread = np.maximum(spread, 2 * half / _MOMENT_NODES / 2)
+            peak = log_density.argmax(axis=1)
+            beyond = (peak == 0) & (low > bounds[0]) | (peak == _MOMENT_NODES - 1) & (
+                high < bounds[1]
+            )
+            spread = np.where(beyond, 2 * sd[active], spread)
+            moved = (np.abs(mean - centre[active]) > spread) | (
+                np.abs(np.log(spread / sd[active])) > 0.25
+            )
+            centre[active], sd[active] = mean, spread
+            log_mass[active] = np.where(top > -1e300, top + np.log(mass * half), -np.inf)
+            active = active[moved & (top > -1e300)]
+            if not len(active):
+                break
+        log_height = log_mass - np.log(sd * np.sqrt(2 * np.pi))
+        return Mixture(log_height[None], centre[None], sd[None] ** -2, bounds)
+
+    def marginal(
+        self, log_weights: Array, gaussians: Mixture, levels: tuple[float, ...]
+    ) -> Marginal:
+        """The slices' weighted sum, over a range that holds it; NaN if that stays rough."""
+        visible, (low,), (high,) = gaussians.extent()
+        chosen, bounds = np.flatnonzero(visible), self.H0_prior.bounds
+        top = gaussians.log_peak.max(axis=1, keepdims=True)
+        orders, found = list(_ORDERS), np.full((1, len(levels) + 3), np.nan)
+        while orders:
+            series, half = Series.of(orders[0]), (high - low) / 2
+            H0, density = (low + half + half * series.x)[None], np.zeros(orders[0])
+            for part in np.array_split(chosen, 1 + len(chosen) * len(density) // _CACHE_SIZED):
+                density += np.exp(self.log_density(H0, part) + log_weights[part, None] - top).sum(
+                    axis=0
+                )
+            open_ends = (density[[0, -1]] > density.max() * np.exp(-DEPTH * 2 / 3)) & (
+                np.array([low, high]) != bounds
+            )
+            if open_ends.any():
+                low, high = ((low, high) + open_ends * [-half, half] / 2).clip(*bounds)
+            elif series.is_rough(density[:, None])[0]:
+                del orders[0]
+            else:
+                found = series.summarise(density[:, None], levels)
+                break
+        return unscaled(found, np.array([[low + half]]), np.array([[half]]), top)
+
+
+def nuisance_gaussian(probe: Probe, prior: Prior, parabola: Parabola, H0: Array) -> TruncatedNormal:
+    """Close to the posterior of a probe's nuisance parameter, given all other parameters."""
+    centre = probe.nuisance_at(H0, parabola.best)
+    precision = (probe.nuisance_at(H0, parabola.best + parabola.precision**-0.5) - centre) ** -2
+    prior_centre, prior_precision = prior.gaussian
+    precision = precision + prior_precision
+    centre = centre + (prior_centre - centre) * (prior_precision / precision)
+    return TruncatedNormal(centre, precision**-0.5, prior.bounds)
+
+
+def log_marginal(probe: Probe, parabola: Parabola, H0: Array) -> Array:
+    """ln ∫ p(ν) exp(-χ²/2) dν over the probe's nuisance parameter ν."""
+    if not isinstance(probe.prior, Prior):
+        return -parabola(probe.amplitude(H0, probe.prior)) / 2
+    # The integral is the mean of p(ν) exp(-χ²/2) / g(ν) under a Gaussian g that is nearly the
+    # integrand itself, so a few nodes do. Only a prior of unknown shape needs more.
+    gaussian = nuisance_gaussian(probe, probe.prior, parabola, H0)
+    probabilities, weights = _hermite(12 if isinstance(probe.prior, Custom) else 3)
+    values = gaussian.quantile(probabilities.reshape(-1, *[1] * gaussian.centre.ndim))
+    ratios = probe.prior.logpdf(values) - parabola(probe.amplitude(H0, values)) / 2
+    ratios -= gaussian.logpdf(values)
+    top = ratios.max(axis=0)
+    return top + np.log(np.tensordot(weights, np.exp(ratios - top), 1))
+
+
+@cache
+def _hermite(order: int) -> tuple[Array, Array]:
+    nodes, weights = hermegauss(order)
+    return ndtr(nodes), weights / weights.sum()

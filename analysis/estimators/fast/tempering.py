@@ -1,0 +1,96 @@
+"""From the prior to the posterior by way of prior × likelihoodᵝ, and the evidence.
+
+A cloud of points is reweighted, resampled and moved as β rises from 0 to 1. A branch of the
+posterior is wide while β is small, so it keeps its share of the cloud as it narrows.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+import numpy as np
+from scipy.special import expit
+
+from analysis.arrays import Array
+from analysis.errors import InputError, OutOfReach
+from analysis.estimators.fast.draws import evenly
+from analysis.estimators.fast.proposal import Proposal
+from analysis.likelihood.joint import Target
+from analysis.posterior import Measured
+
+_POINTS_PER_WALKER = 3  # for each parameter
+_EFFICIENCY = 0.4  # the share of the cloud that a rise in β leaves effective
+_RENEWED, _MOST_ROUNDS = 0.75, 20  # each β ends once this share of the cloud has been redrawn
+_MOST_TEMPERATURES = 300
+_BRIDGE_ROUNDS = 20
+
+
+def temper(target: Target, walkers: int, rng: np.random.Generator) -> Array:
+    """A cloud that follows the posterior, in the priors' coordinates."""
+    prior = target.priors.coordinates
+    count = _POINTS_PER_WALKER * walkers * len(prior)
+    points, beta = prior.from_normal(rng.standard_normal((count, len(prior)))), 0.0
+    log_likelihood = target.log_density(points) - prior.logpdf(points)
+    if np.isfinite(log_likelihood).sum() < walkers / 2:
+        raise InputError(f"{target.model}: E(z) is not real and positive in most of the prior")
+
+    def tempered(x: Array) -> Array:
+        return target.log_density(x, beta)
+
+    for _ in range(_MOST_TEMPERATURES):
+        relative = log_likelihood - log_likelihood.max()
+        rise = _largest_rise(relative[np.isfinite(relative)], 1 - beta)
+        beta = 1.0 if rise == 1 - beta else beta + rise
+        chosen = evenly(np.exp(rise * relative), count, rng.random())
+        points, stale = points[chosen], np.ones(count, bool)
+        held, proposal = (
+            prior.logpdf(points) + beta * log_likelihood[chosen],
+            Proposal.fitted(points, rng),
+        )
+        for _ in range(_MOST_ROUNDS):
+            moved, held = proposal.metropolis(tempered, points, held, 1, rng)
+            points, stale = moved, stale & (moved[:, 0] == points[:, 0])
+            if stale.mean() < 1 - _RENEWED:
+                break
+            points, held = _differential_step(tempered, points, held, rng)
+        if beta == 1:
+            return points
+        log_likelihood = (held - prior.logpdf(points)) / beta
+    raise OutOfReach("tempering did not reach the posterior; narrow the priors")
+
+
+def _largest_rise(log_likelihood: Array, rise: float) -> float:
+    while True:
+        weights = np.exp(rise * log_likelihood)
+        if weights.sum() ** 2 >= _EFFICIENCY * len(weights) * (weights @ weights):
+            return rise
+        rise /= 1.3
+
+
+def _differential_step(
+    log_density: Callable[[Array], Array], points: Array, held: Array, rng: np.random.Generator
+) -> tuple[Array, Array]:
+    """Along differences of other points, on scales from the cloud's own to a hundredth of it."""
+    first, second = points[rng.integers(len(points), size=(2, len(points)))]
+    trials = points + 10 ** rng.uniform(-2, 0, (len(points), 1)) * (first - second)
+    densities = log_density(trials)
+    accepted = densities + rng.standard_exponential(len(points)) > held
+    return np.where(accepted[:, None], trials, points), np.where(accepted, densities, held)
+
+
+def bridge_evidence(
+    target: Target, samples: Array, effective: float, proposal: Proposal, rng: np.random.Generator
+) -> Measured:
+    """ln Z by bridge sampling between a chain's `samples` and as many draws of the `proposal`.
+
+    With w = prior × likelihood / proposal, Z is the value at which the mean of w / (w + Z) over
+    the draws equals that of Z / (w + Z) over the samples: both are ∫ p q / (p + q).
+    """
+    draws = proposal.draw(len(samples), rng)
+    of_samples, of_draws = (target.log_density(x) - proposal.logpdf(x) for x in (samples, draws))
+    log_evidence = np.median(of_samples)
+    for _ in range(_BRIDGE_ROUNDS):
+        up, down = expit(of_draws - log_evidence), expit(log_evidence - of_samples)
+        log_evidence += np.log(up.mean() / down.mean())
+    variance = up.var() / up.mean() ** 2 / len(draws) + down.var() / down.mean() ** 2 / effective
+    return Measured(float(log_evidence), float(np.sqrt(variance)))

@@ -1,0 +1,147 @@
+"""The likelihood as a sum of probes, and the posterior density that it gives a model."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from analysis.arrays import Array
+from analysis.errors import InputError
+from analysis.likelihood.chronometers import Chronometers, chronometers
+from analysis.likelihood.probe import Parabola, Probe
+from analysis.models.model import Model
+from analysis.models.priors import JointPrior, Prior, PriorLike, as_prior
+from analysis.tables.batch import Batch
+from analysis.tables.table import Table
+
+_CACHE_SIZED = 2**16  # numbers in an array that stays in the processor's cache
+
+
+@dataclass(frozen=True, eq=False)
+class Likelihood:
+    """What an estimator is given: a `table` of chronometers, and any other `probes`."""
+
+    table: Table
+    probes: tuple[Probe, ...] = ()
+
+    @classmethod
+    def of(cls, data: Table | Likelihood) -> Likelihood:
+        return data if isinstance(data, Likelihood) else cls(data)
+
+    @property
+    def priors(self) -> JointPrior:
+        """Of the probes' free nuisance parameters."""
+        return JointPrior({p.nuisance: p.prior for p in self.probes if isinstance(p.prior, Prior)})
+
+    @property
+    def z_max(self) -> float:
+        return float(max(part.z.max() for part in (self.table, *self.probes)))
+
+    def with_priors(self, priors: Mapping[str, PriorLike]) -> Likelihood:
+        """With other priors, or fixed values, for nuisance parameters."""
+        names = [probe.nuisance for probe in self.probes]
+        for name in priors.keys() - names:
+            raise InputError(
+                f"no probe in this fit has the parameter {name}. BAO have rd; supernovae have M, "
+                "or dM if they are released as distance moduli"
+            )
+        probes = (replace(p, prior=as_prior(priors.get(p.nuisance, p.prior))) for p in self.probes)
+        return Likelihood(self.table, tuple(probes))
+
+
+Data = Table | Likelihood
+
+
+@dataclass(frozen=True, eq=False)
+class Target:
+    """The posterior of `model` given some `probes`, the chronometers first, up to its evidence.
+
+    A point holds the model's parameters and then the probes' free nuisance parameters.
+    """
+
+    model: Model
+    probes: tuple[Probe, ...]
+
+    @classmethod
+    def of(cls, model: Model, likelihood: Likelihood) -> Target:
+        for name in {probe.nuisance for probe in likelihood.probes} & model.priors.keys():
+            raise InputError(f"{model.name}: rename its parameter {name}, which a probe has too")
+        return next(cls.each(model, Batch.of(likelihood.table), likelihood.probes))
+
+    @classmethod
+    def each(cls, model: Model, batch: Batch, probes: tuple[Probe, ...]) -> Iterator[Target]:
+        """For every table of a batch."""
+        return (cls(model, (table, *probes)) for table in chronometers(model, batch))
+
+    @cached_property
+    def priors(self) -> JointPrior:
+        nuisance = {p.nuisance: p.prior for p in self.probes if isinstance(p.prior, Prior)}
+        return JointPrior(self.model.parameters | nuisance)
+
+    @cached_property
+    def z(self) -> Array:
+        return np.concatenate([probe.z for probe in self.probes])
+
+    @property
+    def log_normalisation(self) -> float:
+        return sum(probe.log_normalisation for probe in self.probes)
+
+    def histories(self, points: Array) -> tuple[list[Array], Array]:
+        """E at each probe's redshifts, and the curvature."""
+        E = self.model.E(self.z, points)
+        if len(self.probes) == 1 and isinstance(self.probes[0], Chronometers):
+            return [E], np.zeros(())
+        ends = np.cumsum([len(probe.z) for probe in self.probes])
+        return np.split(E, ends[:-1], axis=-1), self.model.Ok0(points)
+
+    def chi2_by_probe(self, points: Array) -> list[Array]:
+        rates, Ok0 = self.histories(points)
+        values = dict(zip(self.priors, np.moveaxis(points, -1, 0), strict=True))
+        return [
+            probe.chi2(
+                values["H0"],
+                E,
+                Ok0,
+                values[probe.nuisance] if isinstance(probe.prior, Prior) else probe.prior,
+            )
+            for probe, E in zip(self.probes, rates, strict=True)
+        ]
+
+    def chi2(self, points: Array) -> Array:
+        """For points (draws, parameters) within the priors; infinite where no universe exists."""
+        parts = [sum(self.chi2_by_probe(part)) for part in self._parts(points)]
+        return np.fmin(np.hstack(parts), np.inf)
+
+    def parabolas(self, points: Array) -> list[Parabola]:
+        """Each probe's χ² against its amplitude, at points of the model's own parameters."""
+        if not self.probes:
+            return []
+        parts = [
+            [probe.parabola(E, Ok0) for probe, E in zip(self.probes, rates, strict=True)]
+            for rates, Ok0 in map(self.histories, self._parts(points))
+        ]
+        return [Parabola(*terms) for terms in np.concatenate(parts, axis=2)]
+
+    def _parts(self, points: Array) -> Iterator[Array]:
+        step = max(16, _CACHE_SIZED // len(self.z))
+        return (points[start : start + step] for start in range(0, len(points) or 1, step))
+
+    def log_posterior(self, points: Array) -> Array:
+        """ln prior - χ²/2, for points within the priors."""
+        return self.priors.logpdf(points) - self.chi2(points) / 2
+
+    def log_density(self, coordinates: Array, beta: float = 1.0) -> Array:
+        """ln prior - β χ²/2 in the priors' coordinates. The model is never called outside them."""
+        density = self.priors.coordinates.logpdf(coordinates)
+        inside = np.isfinite(density)
+        density[inside] -= beta * self.chi2(self.priors.from_coordinates(coordinates[inside])) / 2
+        return density
+
+    def resolving(self, points: Array) -> Target:
+        """Itself if every probe is accurate at these likely `points`; else with finer probes."""
+        Ok0 = self.histories(points)[1]
+        finer = tuple(p.resolving(lambda z: self.model.E(z, points), Ok0) for p in self.probes)
+        return self if finer == self.probes else Target(self.model, finer)
