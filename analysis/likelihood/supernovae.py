@@ -1,0 +1,145 @@
+"""Type Ia supernovae measure m = M + 25 + 5 log10[(1 + z_hel) D_M(z) / Mpc].
+
+With D_M = (c/H0) d, the known terms move to the data, y = m - 25 - 5 log10[(1 + z_hel) c z].
+That leaves y = h(z) + (M - 5 log10 H0): an amplitude plus the smooth curve h = 5 log10(d/z).
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from analysis.arrays import Array
+from analysis.errors import OutOfReach
+from analysis.likelihood.distances import SPEED_OF_LIGHT, TOLERANCE, DistanceProbe, Distances, Rate
+from analysis.likelihood.knots import Compression, Knots
+from analysis.likelihood.probe import Probe
+from analysis.models.priors import Uniform
+from analysis.tables.covariance import Covariance
+
+# Distance moduli have an absolute magnitude taken out already, so theirs is only a correction.
+PRIORS = {"M": Uniform(-22, -17), "dM": Uniform(-2.5, 2.5)}
+KNOT_COUNTS = (16, 32, 64, 128)
+_CHECKS_IN_A_BIN = 8
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Candles(DistanceProbe):
+    """What a sample of supernovae shares with its compression."""
+
+    def amplitude(self, H0: Array, nuisance: Array | float) -> Array:
+        return nuisance - 5 * np.log10(H0)
+
+    def nuisance_at(self, H0: Array, amplitude: Array) -> Array:
+        return amplitude + 5 * np.log10(H0)
+
+
+def _h(distances: Distances, E: Array, Ok0: Array) -> Array:
+    return 5 * np.log10(distances.transverse(E, Ok0) / distances.z)
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Supernovae(Candles):
+    """Every supernova of a sample, with the covariance `noise`."""
+
+    noise: Covariance
+
+    @classmethod
+    def of(cls, name: str, z: Array, z_hel: Array, m: Array, noise: Covariance) -> Supernovae:
+        """From apparent magnitudes or distance moduli `m`, which lie 19 magnitudes apart."""
+        y = m - 25 - 5 * np.log10((1 + z_hel) * SPEED_OF_LIGHT * z)
+        nuisance = "M" if np.median(y) + 5 * np.log10(70) < -10 else "dM"
+        distances = Distances(z)
+        return cls(
+            name=name,
+            size=len(z),
+            z=distances.nodes,
+            data=noise.whiten(y),
+            log_normalisation=noise.log_normalisation,
+            nuisance=nuisance,
+            prior=PRIORS[nuisance],
+            distances=distances,
+            noise=noise,
+        )
+
+    def template(self, E: Array, Ok0: Array) -> tuple[Array | float, Array]:
+        return self.noise.whiten(_h(self.distances, E, Ok0)), self.noise.whiten(np.ones(self.size))
+
+    def whitened_basis(self, knots: Knots) -> Array:
+        """L⁻¹B, transposed."""
+        return self.noise.whiten(knots.basis(self.distances.z).T)
+
+    def compressed(self, count: int = KNOT_COUNTS[0]) -> CompressedSupernovae:
+        knots = Knots(float(self.distances.z.max()), count)
+        basis, y = self.whitened_basis(knots), self.data
+        root, data, floor = Compression.of(basis @ basis.T, basis @ y, y @ y)
+        distances = Distances(knots.z, self.distances.panels)
+        return CompressedSupernovae(
+            name=self.name,
+            size=self.size,
+            z=distances.nodes,
+            data=data,
+            floor=floor,
+            log_normalisation=self.log_normalisation,
+            nuisance=self.nuisance,
+            prior=self.prior,
+            distances=distances,
+            knots=knots,
+            root=root,
+            source=self,
+        )
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class CompressedSupernovae(Candles):
+    """The same χ² from h at a few `knots`; `root` is that of their `Compression`.
+
+    Attributes:
+        source: The whole sample. For a bundled one, just the diagonal of its C⁻¹, summed in
+            equal bins of ln(1 + z), which tells how much an error in h would matter.
+    """
+
+    knots: Knots
+    root: Array
+    source: Supernovae | Array
+
+    @property
+    def cache_key(self) -> object:
+        return self.name, self.z, self.data, self.floor, self.root, self.nuisance, self.prior
+
+    def template(self, E: Array, Ok0: Array) -> tuple[Array | float, Array]:
+        return _h(self.distances, E, Ok0) @ self.root.T, self.root.sum(axis=1)
+
+    def resolving(self, rate: Rate, Ok0: Array) -> Probe:
+        probe = self.integrating(rate, Ok0)
+        if not isinstance(self.source, Supernovae):
+            probe._check_interpolation(self.source, rate, Ok0)
+            return probe
+        whole = probe._uncompressed(self.source)
+        for count in (count for count in KNOT_COUNTS if count >= self.knots.count):
+            candidate = probe if count == self.knots.count else whole.compressed(count)
+            if candidate.agrees_with(whole, rate, Ok0, TOLERANCE):
+                return candidate
+        return whole
+
+    def _uncompressed(self, whole: Supernovae) -> Supernovae:
+        # The rows of `axes` are orthonormal; along them, `data` may be a mock's.
+        axes = np.linalg.pinv(self.root.T) @ whole.whitened_basis(self.knots)
+        data = whole.data + (self.data - axes @ whole.data) @ axes
+        return replace(whole, data=data, prior=self.prior).with_panels(self.distances.panels)
+
+    def _check_interpolation(self, weights: Array, rate: Rate, Ok0: Array) -> None:
+        count = _CHECKS_IN_A_BIN * len(weights)
+        z = np.expm1(np.log1p(self.knots.z_max) * (np.arange(count) + 0.5) / count)
+        distances = Distances(np.append(z, self.knots.z), 4 * self.distances.panels + 9)
+        h = _h(distances, rate(distances.nodes), Ok0)
+        errors = h[..., count:] @ self.knots.basis(z).T - h[..., :count]
+        size = np.sqrt(errors**2 @ np.repeat(weights / _CHECKS_IN_A_BIN, _CHECKS_IN_A_BIN))
+        # χ² errs by 2 size times the residual along the error, here taken to be 2.5σ.
+        if np.any(5 * size > TOLERANCE):
+            raise OutOfReach(
+                f"E(z) is too rough for the bundled compression of {self.name}. Give the "
+                "release's own files instead, with --supernovae FILE --supernovae-covariance FILE "
+                "or h0.read_supernovae(file, covariance); the manual's page on probes lists them"
+            )
