@@ -1,0 +1,53 @@
+"""The chronometers as a cobaya likelihood, for fits with the CMB and other data."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from cobaya.likelihood import Likelihood
+
+from analysis.tables.advice import advice
+from analysis.tables.loading import load
+
+
+class Chronometers(Likelihood):
+    """ln L = -χ²/2, with H(z) from any cobaya theory. The options are those of `analysis.load`."""
+
+    type = "CC"
+    speed = 10_000  # evaluations a second, by which cobaya orders its steps
+
+    source: str = "cc-latest"
+    columns: str | Sequence[str] | None = None
+    covariance: str | None = None
+    add: str | Sequence[str] | None = None
+    select: str | Sequence[str] = ()
+    drop: str | Sequence[str] = ()
+    systematics: str | None = None
+    systematics_rows: str | Sequence[str] = ()
+    systematics_scale: str = "fitted"
+
+    def initialize(self) -> None:
+        self.table = load(
+            self.source,
+            columns=self.columns,
+            covariance=self.covariance,
+            add=self.add,
+            select=self.select,
+            drop=self.drop,
+            systematics=self.systematics,
+            systematics_rows=self.systematics_rows,
+            systematics_scale=self.systematics_scale,
+        )
+        for note in self.table.notes:
+            self.log.info("%s", note)
+        for remark in advice(self.table):
+            self.log.warning("%s", remark)
+        # Theories keep each redshift once, in rising order.
+        self._z, self._row = np.unique(self.table.z, return_inverse=True)
+
+    def get_requirements(self) -> dict[str, Any]:
+        return {"Hubble": {"z": self._z}}
+
+    def logp(self, **parameters: float) -> float:
+        residuals = self.table.H - self.provider.get_Hubble(self._z)[self._row]
+        return -float(residuals @ self.table.noise.precision @ residuals) / 2
