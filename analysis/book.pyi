@@ -1,5 +1,6 @@
 from .estimators.fast.gp.prior import KERNELS as KERNELS
 from .posterior import Measured as Measured
+from .report.comparison import against_exact as against_exact
 from .report.comparison import among_repeats as among_repeats
 from .report.comparison import beside_paper as beside_paper
 from .report.comparison import low_minus_high as low_minus_high
@@ -17,12 +18,15 @@ from .report.notebook import chapters as chapters
 from .report.notebook import locate as locate
 from .report.notebook import source as source
 from .report.provenance import versions as versions
+from .report.subset_tables import every_subset as every_subset
+from .report.subset_tables import scatter_against_mocks as scatter_against_mocks
+from .report.subset_tables import strongest_points as strongest_points
+from .report.subset_tables import subset_ranges as subset_ranges
 from .studies.accuracy import calibration_ranks as calibration_ranks
 from .studies.accuracy import systematics_recovery as systematics_recovery
 from .studies.forecast import forecast_error as forecast_error
 from .studies.forecast import points_needed as points_needed
 from .studies.mocks import Envelope as Envelope
-from .studies.sensitivity import mock_scatter as mock_scatter
 from .studies.training import score_flows as score_flows
 from .studies.truths import anchored_gp as anchored_gp
 from .support.text import TextTable as TextTable

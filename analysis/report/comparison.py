@@ -7,10 +7,10 @@ from collections.abc import Mapping
 import numpy as np
 
 from analysis.posterior import Measured
-from analysis.studies.accuracy import Accuracy
-from analysis.studies.sensitivity import Sensitivity
+from analysis.studies.accuracy import Accuracy, Recovery
+from analysis.studies.sensitivity import Sensitivity, Spread
 from analysis.studies.statistics import bootstrap, central_ranges, resample
-from analysis.support.text import TextTable
+from analysis.support.text import Number, TextTable, cell
 from analysis.tables.published import published
 
 QUANTITIES = {
@@ -62,27 +62,34 @@ def beside_paper(name: str, ours: Found, true_H0: float | None = None) -> TextTa
 
 
 def among_repeats(
-    whole: Sensitivity, low: Sensitivity, high: Sensitivity, *, draws: int, repeats: int
+    whole: Sensitivity, low: Sensitivity, high: Sensitivity, draws: int, repeats: int, seed: int = 0
 ) -> TextTable:
     """Tables 2 and 3 over every subset, and the published values among repeats of a study."""
     rows = []
     for label, spread in whole.results.items():
         exact = np.append(spread.metrics(spread.values), low[label].ranges - high[label].ranges)
-        below, above = (
-            resample(central_ranges, study[label].values, draws, repeats, seed)
-            for seed, study in enumerate((low, high))
-        )
-        found = np.hstack([resample(spread.metrics, spread.values, draws, repeats), below - above])
+        anywhere = resample(spread.metrics, spread.values, draws, repeats, seed)
+        below = resample(central_ranges, low[label].values, draws, repeats, seed)
+        above = resample(central_ranges, high[label].values, draws, repeats, seed + 1)
         name = _STANDS_FOR[whole.lineup.estimators[label].name]
-        paper = np.array(published()["table2"][name] + published()["table3"][name])
-        start, stop = np.percentile(found, [2.5, 97.5], axis=0)
-        quantities, share = (
+        for quantity, value, found, paper in zip(
             QUANTITIES["table2"] + QUANTITIES["table3"],
-            (found < paper).mean(axis=0),
-        )
-        rows += [
-            [label, *row] for row in zip(quantities, exact, start, stop, paper, share, strict=True)
-        ]
-    header = ["Method", "Quantity", "Every subset", "Repeats from", "Repeats to", "Published"]
-    below_it = "Repeats below the published"
-    return TextTable([*header, below_it], rows, formats={below_it: ".1%"})
+            exact,
+            np.hstack([anywhere, below - above]).T,
+            published()["table2"][name] + published()["table3"][name],
+            strict=True,
+        ):
+            start, stop = np.percentile(found, [2.5, 97.5])
+            ours = Number(value, (stop - value, value - start), ".2f")
+            rows.append([f"{label}: {quantity}", ours, paper, cell(np.mean(found < paper), ".1%")])
+    return TextTable(["Quantity", "Ours", "Published", "Repeats below published"], rows)
+
+
+def against_exact(pairs: Mapping[str, tuple[Spread | Recovery, Spread | Recovery]]) -> TextTable:
+    """The rms error of each method's estimates, given those of the exact posterior beside them."""
+    rows = [
+        [label, *ours.estimates.rms_difference(exact.estimates), ours.estimates.declined.sum()]
+        for label, (ours, exact) in pairs.items()
+    ]
+    formats = {"Median": ".3f", "68% width": ".1%"}
+    return TextTable(["Method", *formats, "Declined"], rows, formats=formats)
