@@ -1,165 +1,207 @@
-"""H(z) as a Gaussian process, with H0 its value at z = 0."""
+"""H(z) as a Gaussian process, with H0 its value at z = 0.
+
+`process.py` has the prior. `condition` gives H0 for fixed hyperparameters, which `marginalise`
+then averages over, or which `maximise` fixes at their best fit, as the paper does.
+"""
 
 from __future__ import annotations
 
+from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property, partial
 
 import numpy as np
-from scipy.special import ndtri
 
 from analysis.arrays import Array
 from analysis.errors import InputError, OutOfReach, choose
 from analysis.estimators.base import Estimator
-from analysis.estimators.fast.gp.hyperparameters import Nodes, best_fit, marginalised, mixture
-from analysis.estimators.fast.gp.prior import (
-    AMPLITUDES,
-    KERNELS,
-    LENGTHS,
-    MEAN_TERMS,
-    Mean,
-    Process,
-)
-from analysis.estimators.fast.gp.reduction import Reduced
-from analysis.estimators.fast.gp.spectral import Spectrum
-from analysis.estimators.fast.gp.surfaces import SMALL_TABLE, surfaces
-from analysis.estimators.fast.sobol import even_points
-from analysis.posterior import LEVELS, Estimates, Posterior, Summary
+from analysis.estimators.fast.gp import batches, curves, joint
+from analysis.estimators.fast.gp.grid import HyperparameterGrid, Surfaces, converged
+from analysis.estimators.fast.gp.surfaces import is_ordinary, on_knots
+from analysis.estimators.kernels import KERNELS, MEANS
+from analysis.estimators.process import CALIBRATED, USUAL, Mean, Process, Range
+from analysis.likelihood.joint import Data, Likelihood
+from analysis.likelihood.probe import Probe
+from analysis.posterior import LEVELS, Estimates, Posterior
 from analysis.tables.batch import Batch
 from analysis.tables.table import Table
 
-_DRAWS = 8192
-_SMALLEST_ERROR = 0.01
-_TOO_ROUGH = "the length ℓ is at its lower limit: the points scatter too much for a smooth curve"
+_SMALLEST_ERROR = 0.01  # km/s/Mpc; its square is near the rounding error of σf² = 5000²
+_PLATEAU = 0.5  # in ln L: so near the top, two peaks may hide between the same nodes
+_NO_WORSE = 1e-3  # in ln L: a limit that fits this well is where the best fit lies
+
+Evaluate = Callable[[HyperparameterGrid], Surfaces]
+
+
+def condition(process: Process, table: Table, grid: HyperparameterGrid) -> Surfaces:
+    """The marginal likelihood, and H0's mean and variance, at each node of the grid."""
+    z = np.append(0, table.z)
+    m = process.m(z)
+    y, C = table.H - m[1:], table.covariance
+    by_scale = []
+    for alpha, length in grid.scales:  # every amplitude at once, along the first axis
+        prior = process.covariance(z, grid.amplitude.values, length, alpha)
+        k00, k0, K = prior[:, 0, 0], prior[:, 0, 1:], prior[:, 1:, 1:]
+        solved = np.linalg.solve(K + C, np.stack(np.broadcast_arrays(y, k0), axis=-1))
+        solved_y, solved_k0 = solved[..., 0], solved[..., 1]
+
+        log_evidence = -(solved_y @ y + np.linalg.slogdet(K + C).logabsdet) / 2
+        mean = m[0] + np.vecdot(k0, solved_y)  # k₀ᵀ (K + C)⁻¹ y
+        variance = k00 - np.vecdot(k0, solved_k0)  # k₀₀ - k₀ᵀ (K + C)⁻¹ k₀
+        by_scale.append(np.array([log_evidence, mean, variance])[:, None])
+    return grid.surfaces(by_scale)
+
+
+def marginalise(process: Process, evaluate: Evaluate) -> tuple[HyperparameterGrid, Surfaces]:
+    """p(H0) = Σ p(node | y) N(H0; mean, variance), on a grid refined until the sum settles."""
+    return converged(HyperparameterGrid.of(process), evaluate)
+
+
+def maximise(process: Process, evaluate: Evaluate) -> tuple[HyperparameterGrid, Surfaces]:
+    """The one node with the highest marginal likelihood, which may have several peaks."""
+    from scipy.optimize import minimize
+
+    grid = HyperparameterGrid.of(process, for_peaks=True)
+    heights = evaluate(grid).log_evidence
+    closer = grid.refined(heights, _PLATEAU)
+    starts = [*grid.summits(heights), *closer.summits(evaluate(closer).log_evidence)]
+
+    def depth(logs: Array) -> float:
+        return heights.max() - evaluate(HyperparameterGrid.at(*np.exp(logs))).log_evidence.item()
+
+    bounds = np.log([(axis.low, axis.high) for axis in grid])
+    options = {"finite_diff_rel_step": 1e-4, "ftol": 1e-8, "maxls": 6}  # steps that clear rounding
+    climbs = (
+        minimize(depth, x, bounds=bounds, jac="3-point", options=options) for x in np.log(starts)
+    )
+    best = min(climbs, key=lambda climb: climb.fun)
+
+    alpha, length, amplitude = np.exp(best.x)
+    for limit in process.lengths:
+        # There the curve has decayed into its mean function or into noise, and so has its error.
+        no_worse = depth(np.log([alpha, limit, amplitude])) < best.fun + _NO_WORSE
+        if no_worse or np.isclose(length, limit):
+            raise OutOfReach(
+                f"the table does not fix the GP's length: the best fit is at the limit ℓ = "
+                f"{limit:g}. The method gp averages over it"
+            )
+    node = HyperparameterGrid.at(alpha, length, amplitude)
+    return node, evaluate(node)
 
 
 @dataclass(frozen=True, kw_only=True)
 class GP(Estimator):
-    """A Gaussian process with amplitude σf in [20, 5000] km/s/Mpc and length ℓ in [0.1, 100].
+    """H0 with no cosmological model. A setting left as None takes the default that suits the rest.
 
     Attributes:
         kernel: `squared-exponential`, `matern32`, `matern52`, `matern72`, `matern92` or
-            `rational-quadratic`, whose α lies in [0.1, 1000].
+            `rational-quadratic`, whose α lies in [0.1, 1000]. The default is `matern52` with the
+            calibrated mean, and the first with any other.
         marginalise: Average over log-uniform hyperparameters. If false, take the global
             maximum of the marginal likelihood, which understates the error.
-        mean: `zero`; `constant` or `linear`, whose coefficients are integrated out;
-            or a fixed function of z.
+        mean: `calibrated`, the default when marginalising, for which H / (1 + z) is a cubic in
+            ln(1 + z) plus a small process; `zero`, the default of the best fit; `constant` or
+            `linear`, whose coefficients are integrated out; or a fixed function of z.
+        amplitudes: The limits of σf in km/s/Mpc: (0.3, 10) if calibrated, else (20, 5000).
+        lengths: The limits of ℓ: (0.3, 2) in ln(1 + z) if calibrated, else (0.1, 100) in z.
+        cubic_sd: The prior width of the calibrated mean's cubic coefficient: 40 km/s/Mpc.
     """
 
-    kernel: str = "squared-exponential"
+    kernel: str | None = None
     marginalise: bool = True
-    mean: Mean = "zero"
+    mean: Mean | None = None
+    amplitudes: Range | None = None
+    lengths: Range | None = None
+    cubic_sd: float | None = None
 
     def __post_init__(self) -> None:
-        choose(KERNELS, self.kernel, "kernel")
-        if not callable(self.mean):
-            choose(MEAN_TERMS, self.mean, "mean function")
+        process = self.process
+        choose(KERNELS, process.kernel, "kernel")
+        if not callable(process.mean):
+            choose(MEANS, process.mean, "mean function")
+        for limits in (process.amplitudes, process.lengths):
+            if np.shape(limits) != (2,) or not 0 < limits[0] < limits[1] < np.inf:
+                raise InputError(f"a GP's limits must be above 0, low then high, not {limits}")
+        if self.cubic_sd is not None and not (
+            process.is_calibrated and 0 <= self.cubic_sd < np.inf
+        ):
+            raise InputError("cubic_sd is a width of 0 or more, for the calibrated mean alone")
 
-    @property
-    def assumptions(self) -> str:
-        ranges = (
-            f"σf in [{AMPLITUDES[0]:g}, {AMPLITUDES[-1]:g}], ℓ in [{LENGTHS[0]:g}, {LENGTHS[-1]:g}]"
-        )
-        treatment = "marginalised over log-uniform" if self.marginalise else "best-fit"
-        mean = "given" if callable(self.mean) else self.mean
-        return f"{self.kernel} kernel, {mean} mean, {treatment} {ranges}"
+    @cached_property
+    def process(self) -> Process:
+        """The prior, with the defaults filled in."""
+        calibrated = self.marginalise if self.mean is None else self.mean == "calibrated"
+        default = CALIBRATED if calibrated else USUAL
+        given = {name: getattr(self, name) for name in vars(default)}
+        return replace(default, **{name: x for name, x in given.items() if x is not None})
 
     @property
     def name(self) -> str:
         return "gp" if self.marginalise else "gp-opt"
 
     @property
+    def assumptions(self) -> str:
+        treatment = "marginalised over log-uniform" if self.marginalise else "best-fit"
+        limits = (*self.process.amplitudes, *self.process.lengths)
+        return "{}, {} σf in [{:g}, {:g}], ℓ in [{:g}, {:g}]".format(
+            self.process, treatment, *limits
+        )
+
+    @property
     def max_tables(self) -> int:
-        return 1_000_000 if self.marginalise else super().max_tables
+        return super().max_tables if not self.marginalise else batches.MOST_MARGINALISED
 
     @property
     def cache_key(self) -> object:
-        return self.assumptions, self._fixed_mean(np.linspace(0, 10, 201))
+        return self.assumptions, self.process.m(np.linspace(0, 10, 201))
 
-    @property
-    def _processes(self) -> list[Process]:
-        terms = 0 if callable(self.mean) else MEAN_TERMS[self.mean]
-        return [Process(kernel, terms) for kernel in KERNELS[self.kernel]]
+    def fit(self, data: Data, /) -> Posterior:
+        likelihood = Likelihood.of(data)
+        if likelihood.probes:
+            self._check(Batch.of(likelihood.table), likelihood.probes)
+            draws = joint.draws(self.process, likelihood)
+        else:
+            draws = curves.draws(self.process, likelihood.table, *self._solve(likelihood.table))
+        return draws.posterior(self.name, self.assumptions, self.process, likelihood)
 
-    def _fixed_mean(self, z: Array) -> Array:
-        return np.zeros_like(z) + (self.mean(z) if callable(self.mean) else 0)
+    def _solve(self, table: Table) -> tuple[HyperparameterGrid, Surfaces]:
+        process, batch = self.process, Batch.of(table)
+        self._check(batch)
+        plain = is_ordinary(process, batch)
+        evaluate = partial(condition, process, table) if plain else on_knots(process, batch)
+        return (marginalise if self.marginalise else maximise)(process, evaluate)
 
-    def _centred(self, batch: Batch) -> Batch:
-        typical = float(np.median(batch.H))
-        if not AMPLITUDES[0] <= typical <= AMPLITUDES[-1]:
+    def _check(self, batch: Batch, probes: tuple[Probe, ...] = ()) -> None:
+        if probes and not self.marginalise:
+            raise OutOfReach("the paper's best-fit GP takes chronometers alone; gp takes probes")
+        typical, (low, high) = float(np.median(batch.H)), USUAL.amplitudes
+        if not low <= typical <= high:
             raise InputError(
-                f"H is typically {typical:.3g}, outside the range of the GP's amplitude "
-                f"({AMPLITUDES[0]:g} to {AMPLITUDES[-1]:g}). Check that H is in km/s/Mpc"
+                f"H is typically {typical:.3g}, and the GP's prior is meant for {low:g} to "
+                f"{high:g}. Check that H is in km/s/Mpc"
             )
         if np.median(batch.sigma) < _SMALLEST_ERROR:
             raise OutOfReach(f"rounding spoils a GP with errors below {_SMALLEST_ERROR} km/s/Mpc")
-        if np.ptp(batch.z) == 0:
+        if np.ptp(batch.z) == 0 and not probes:
             raise OutOfReach("a GP needs more than one redshift")
-        return replace(batch, H=batch.H - self._fixed_mean(batch.z))
 
     def chunk_size(self, batch: Batch) -> int:
-        if batch.shares_design and not batch.dropped.size:
-            return 2048 // len(self._processes)
-        if batch.rows > SMALL_TABLE:
-            return 512 if batch.dropped.shape[1] == 1 else 16
-        return 65536 if batch.dropped.size and not self.marginalise else 1024
+        return batches.chunk_size(self.process, self.marginalise, batch)
 
-    def fit_batch(self, batch: Batch, levels: tuple[float, ...] = LEVELS) -> Estimates:
-        centred = self._centred(batch)
-        blocks = zip(*(surfaces(process, centred) for process in self._processes), strict=True)
-        if self.marginalise:
-            parts = [mixture(block).marginal(levels) for block in blocks]
-            quantiles, _, sd, _ = map(np.concatenate, zip(*parts, strict=True))
-        else:
-            mean, variance = _best_of(np.concatenate([_peaks(block) for block in blocks], axis=2))
-            sd = np.sqrt(variance)
-            quantiles = mean[:, None] + sd[:, None] * ndtri(levels)
-        return Estimates(levels, quantiles + self._fixed_mean(np.zeros(1)), sd)
-
-    def fit(self, table: Table) -> Posterior:
-        reduced = Reduced.of(self._centred(Batch.of(table)))
-        nodes = (marginalised if self.marginalise else best_fit)(self._processes, reduced)
-        H0, today = nodes.mixture.marginal(LEVELS), self._fixed_mean(np.zeros(1))
-        curves = partial(self._curves, reduced, nodes)
-        return Posterior(
-            self.name,
-            self.assumptions,
-            {"H0": Summary.of(H0.quantiles + today, H0.mean + today, H0.sd)},
-            curves(np.zeros(1))[0],
-            nodes.diagnostics,
-            curves,
-            (_TOO_ROUGH,) if nodes.diagnostics["length"] < 1.2 * LENGTHS[0] else (),
+    def fit_batch(
+        self, batch: Batch, levels: tuple[float, ...] = LEVELS, probes: tuple[Probe, ...] = ()
+    ) -> Estimates:
+        found = Estimates.none(levels, len(batch))
+        with suppress(InputError):  # each table then answers for itself
+            self._check(batch, probes)
+            if not probes:
+                found = batches.estimates(self.process, self.marginalise, batch, levels)
+            elif len(batch) > 1:
+                found = joint.estimates(self.process, batch, probes, levels)
+        left = found.declined
+        return (
+            found.replacing(left, super().fit_batch(batch[left], levels, probes))
+            if left.any()
+            else found
         )
-
-    def _curves(self, table: Reduced, nodes: Nodes, z: Array) -> tuple[Array, Array]:
-        even = even_points(_DRAWS, 3)
-        deviates, chosen = ndtri(even[:, :2]), np.searchsorted(np.cumsum(nodes.weights), even[:, 2])
-        H, slope = np.empty((2, _DRAWS, len(z)))
-        groups = chosen // len(nodes.amplitudes)
-        for group in np.unique(groups):
-            mine = groups == group
-            amplitudes = nodes.amplitudes[chosen[mine] % len(nodes.amplitudes)]
-            process, length = nodes.scales[group]
-            spectrum = Spectrum(process, length, table)
-            H[mine], slope[mine] = spectrum.draw(z, amplitudes, deviates[mine])
-        fixed, step = self._fixed_mean(z), 1e-6
-        return H + fixed, slope + (self._fixed_mean(z + step) - fixed) / step
-
-
-def _peaks(block: tuple[Array, ...]) -> Array:
-    """Shape (kernels, 3, tables)."""
-    from analysis.estimators.fast.gp.peak import at_peak
-
-    return np.array([at_peak(surface) for surface in block])
-
-
-def _best_of(peaks: Array) -> Array:
-    """H0's mean and variance for the best kernel, interpolated between its neighbours in α."""
-    if len(peaks) == 1:
-        return peaks[0, 1:]
-    best = peaks[:, 0].argmax(axis=0)
-    middle = best.clip(1, len(peaks) - 2)
-    low, centre, high = (peaks[middle + k, :, np.arange(len(best))].T for k in (-1, 0, 1))
-    slope, curvature = (high - low) / 2, high + low - 2 * centre
-    x = np.where(best == middle, -slope[0] / np.minimum(curvature[0], -1e-12), best - middle)
-    return (centre + slope * x + curvature * x**2 / 2)[1:]

@@ -111,9 +111,7 @@ def methods(
             return MAF(cosmology, seed)
         from analysis.estimators.gp import GP
 
-        return GP(
-            kernel=kernel or "squared-exponential", marginalise=name == "gp", mean=mean or "zero"
-        )
+        return GP(kernel=kernel, marginalise=name == "gp", mean=mean)
 
     notes = _missed(users, chosen)
     nuisance = {name: prior for name, prior in priors.items() if name not in own}

@@ -9,34 +9,50 @@ from analysis.estimators.fast.gp.elimination import compiled
 
 _REACH = 3
 _SIDE = 2 * _REACH + 1
-# Row p holds the coefficient of xᵖ in each node's Lagrange polynomial.
-_LAGRANGE = np.linalg.inv(np.vander(np.arange(_SIDE) - float(_REACH), increasing=True))
-# A local maximum of the grid this far below the best can still hide the highest peak.
-_CONTENDER = 0.7
+# Row p holds the coefficient of xᵖ in each node's Lagrange polynomial. The cruder set, which
+# checks the answer, leaves out the stencil's outer nodes.
+_STENCIL = np.arange(_SIDE) - float(_REACH)
+_LAGRANGE = np.linalg.inv(np.vander(_STENCIL, increasing=True))
+_CRUDER = np.pad(np.linalg.inv(np.vander(_STENCIL[1:-1], increasing=True)), ((0, 2), (1, 1)))
+# In ln L. A summit of the grid this far below the best can still hide the highest peak, and
+# interpolation cannot rank peaks that are closer than a tie, on a grid of the usual width.
+_CONTENDER, _TIE, _TIE_WIDTH = 0.7, 0.001, 36
+# Newton's steps, in cells: the most of them, the longest, one after which the stencil stays put
+# (or a summit midway would swap stencils for ever), and one that ends the climb.
+_MOST_STEPS, _LONG_STEP, _SHORT_STEP, _LAST_STEP = 30, 0.7, 0.2, 0.02
 
 
 @compiled
-def at_peak(surfaces: Array) -> Array:
-    """The three surfaces at the first one's maximum: (tables, 3, x, y) -> (3, tables)."""
-    tables, _, _, height = surfaces.shape
-    out, weights = np.full((3, tables), -np.inf), np.empty((2, 3, _SIDE))
+def at_peak(log_evidence: Array, mean: Array, variance: Array, tops: Array) -> Array:
+    """The three at the first one's maximum, and the doubt in the mean: (tables, x, y) -> (4, tables).
+
+    `tops` are the highest nodes' ln L. The doubt is infinite where the climb fails or ends in an outermost cell.
+    """
+    tables, width, height = log_evidence.shape
+    out, weights = np.full((4, tables), -np.inf), np.empty((2, 3, _SIDE))
+    tie = _TIE * min(1, _TIE_WIDTH / width) ** _SIDE
     for table in range(tables):
-        surface = surfaces[table, 0]
-        nodes, top = surface.ravel(), -np.inf
-        for value in nodes:
-            top = max(top, value)
-        for node in range(len(nodes)):
-            if nodes[node] < top - _CONTENDER:
-                continue
-            i, j = divmod(node, height)
-            if not _is_summit(surface, i, j):
-                continue
-            i, j = _climb(surface, i, j, weights)
-            value = _interpolate(surface, i, j, weights)[0]
-            if value > out[0, table]:
-                out[0, table] = value
-                out[1, table] = _interpolate(surfaces[table, 1], i, j, weights)[0]
-                out[2, table] = _interpolate(surfaces[table, 2], i, j, weights)[0]
+        surface, top = log_evidence[table], tops[table]
+        for row in range(width):
+            for column in range(height):
+                if surface[row, column] < top - _CONTENDER or not _is_summit(surface, row, column):
+                    continue
+                i, j, x, y, arrived = _climb(surface, row, column, weights)
+                value = _interpolate(surface, i, j, weights)[0]
+                if value < out[0, table] - tie:
+                    continue
+                H0 = _interpolate(mean[table], i, j, weights)[0]
+                tied = value < out[0, table] + tie
+                doubt = max(abs(H0 - out[1, table]), out[3, table]) if tied else 0.0
+                out[0, table], out[1, table] = value, H0
+                out[2, table] = _interpolate(variance[table], i, j, weights)[0]
+
+                _fill(weights, _CRUDER, x - i, y - j)
+                step_x, step_y = _newton(surface, i, j, weights)
+                cruder, dx, dy, _, _, _ = _interpolate(mean[table], i, j, weights)
+                doubt = max(doubt, abs(cruder - H0) + abs(dx * step_x + dy * step_y))
+                inside = 1 < x < width - 2 and 1 < y < height - 2
+                out[3, table] = doubt if arrived and inside else np.inf
     return out
 
 
@@ -50,44 +66,47 @@ def _is_summit(surface: Array, i: int, j: int) -> bool:
 
 
 @compiled
-def _climb(surface: Array, i: int, j: int, weights: Array) -> tuple[int, int]:
-    """Newton's method on a local polynomial. Leaves the summit's stencil in `weights`."""
-    x, y, x_end, y_end = float(i), float(j), surface.shape[0] - 1.0, surface.shape[1] - 1.0
+def _climb(surface: Array, i: int, j: int, weights: Array) -> tuple[int, int, float, float, bool]:
+    """The summit's stencil, whose weights it leaves in `weights`, its place, and if it got there."""
+    x, y, x_end, y_end = float(i), float(j), surface.shape[0] - 1, surface.shape[1] - 1
     moved = 1.0
-    for iteration in range(12):
-        if iteration == 0 or moved > 0.2:  # a summit midway must not swap stencils for ever
-            i = min(max(round(x), _REACH), int(x_end) - _REACH)
-            j = min(max(round(y), _REACH), int(y_end) - _REACH)
-        _fill(weights[0], x - i)
-        _fill(weights[1], y - j)
-        if moved < 0.02 or iteration == 11:
-            break
-        _, dx, dy, dxx, dxy, dyy = _interpolate(surface, i, j, weights)
-        if (x == 0 and dx < 0) or (x == x_end and dx > 0):
-            dx, dxx, dxy = 0.0, -1.0, 0.0
-        if (y == 0 and dy < 0) or (y == y_end and dy > 0):
-            dy, dyy, dxy = 0.0, -1.0, 0.0
-        # Where the surface is not concave, shift its curvature until it is.
-        shift = max(0.0, (dxx + dyy + np.sqrt((dxx - dyy) ** 2 + 4 * dxy**2)) / 2 + 1e-4)
-        dxx, dyy = dxx - shift, dyy - shift
-        determinant = dxx * dyy - dxy**2
-        step_x, step_y = (dxy * dy - dyy * dx) / determinant, (dxy * dx - dxx * dy) / determinant
+    for _ in range(_MOST_STEPS):
+        if moved > _SHORT_STEP:
+            i = min(max(round(x), _REACH), x_end - _REACH)
+            j = min(max(round(y), _REACH), y_end - _REACH)
+        _fill(weights, _LAGRANGE, x - i, y - j)
+        if moved < _LAST_STEP:
+            return i, j, x, y, True
+        step_x, step_y = _newton(surface, i, j, weights)
         moved = max(abs(step_x), abs(step_y))
-        scale = min(1.0, 0.7 / moved)
+        scale = min(1.0, _LONG_STEP / moved)
         x, y = min(max(x + scale * step_x, 0.0), x_end), min(max(y + scale * step_y, 0.0), y_end)
-    return i, j
+    return i, j, x, y, False
 
 
 @compiled
-def _fill(weights: Array, x: float) -> None:
-    """The stencil's weights for a value and its first two derivatives at `x`."""
-    for node in range(_SIDE):
-        value, first, second = 0.0, 0.0, 0.0
-        for power in range(_SIDE - 1, -1, -1):
-            second = second * x + 2 * first
-            first = first * x + value
-            value = value * x + _LAGRANGE[power, node]
-        weights[0, node], weights[1, node], weights[2, node] = value, first, second
+def _newton(surface: Array, i: int, j: int, weights: Array) -> tuple[float, float]:
+    """The step to the local parabola's top, once any upward curvature is shifted below zero."""
+    _, dx, dy, dxx, dxy, dyy = _interpolate(surface, i, j, weights)
+    largest_curvature = (dxx + dyy + np.sqrt((dxx - dyy) ** 2 + 4 * dxy**2)) / 2
+    shift = max(0.0, largest_curvature + 1e-4)
+    dxx, dyy = dxx - shift, dyy - shift
+    determinant = dxx * dyy - dxy**2
+    return (dxy * dy - dyy * dx) / determinant, (dxy * dx - dxx * dy) / determinant
+
+
+@compiled
+def _fill(weights: Array, lagrange: Array, x: float, y: float) -> None:
+    """Along each axis, the stencil's weights for a value and its first two derivatives."""
+    for axis, at in enumerate((x, y)):
+        for node in range(_SIDE):
+            value, first, second = 0.0, 0.0, 0.0
+            for power in range(_SIDE - 1, -1, -1):  # Horner's rule
+                second = second * at + 2 * first
+                first = first * at + value
+                value = value * at + lagrange[power, node]
+            weights[axis, 0, node], weights[axis, 1, node] = value, first
+            weights[axis, 2, node] = second
 
 
 @compiled

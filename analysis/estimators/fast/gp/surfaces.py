@@ -1,58 +1,88 @@
-"""The likelihood over the grid of hyperparameters, by whichever route suits the batch."""
+"""The surfaces over a grid of hyperparameters, by whichever route suits the batch."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
 
 import numpy as np
 
 from analysis.arrays import Array
-from analysis.estimators.fast.gp.prior import AMPLITUDES, LENGTHS, Process
-from analysis.estimators.fast.gp.reduction import Reduced
-from analysis.estimators.fast.gp.spectral import Spectrum
+from analysis.estimators.fast.gp.fixed_length import FixedLengthGP, knot_surfaces
+from analysis.estimators.fast.gp.grid import HyperparameterGrid, Surfaces
+from analysis.estimators.fast.gp.knots import KnotData, ever_finer, interpolation, resolved
+from analysis.estimators.process import Process
 from analysis.tables.batch import Batch
 
-SMALL_TABLE = 100
+SHORT_TABLE = 100  # rows; past this, knots are quicker than factorising K + C at every node
+_WORST_CONDITION = 1e12  # of K + C, which still leaves four digits
+_LONG_SUBSETS_AT_ONCE = 16
 
 
-def surfaces(process: Process, batch: Batch) -> Iterator[Array]:
-    """ln L, up to a constant, and H0's mean and variance, for a few tables at a time.
+def is_ordinary(process: Process, batch: Batch) -> bool:
+    """Whether K + C is small enough, and far enough from singular, to factorise as it stands."""
+    z = batch.z
+    variance = (process.trend(z) ** 2).sum(axis=2) + (process.amplitudes[1] * process.s(z)) ** 2
+    condition = (variance / batch.sigma**2).sum(axis=1).max()
+    return batch.rows <= SHORT_TABLE and bool(condition < _WORST_CONDITION)
 
-    Each array has shape (tables, 3, lengths, amplitudes).
-    """
-    small, subsets = batch.rows <= SMALL_TABLE, bool(batch.dropped.size)
-    if small and (subsets or len(batch.z) > 1):
+
+def knots_for(process: Process, batch: Batch) -> Array:
+    """Enough for the first table with all its rows. The last resort, its redshifts, is exact."""
+    first, own = batch.whole[:1], np.union1d(0, batch.z[0])
+    if len(own) <= SHORT_TABLE:
+        return own
+    grid = HyperparameterGrid.of(process).thinned()
+    fewer = [knots for knots in ever_finer(process, own, own[-1]) if len(knots) < len(own)]
+    candidates = (KnotData.of(first, knots) for knots in fewer)
+    found = resolved(candidates, lambda data: grid.moments(knot_surfaces(process, data, grid)))
+    return own if found is None else found.z
+
+
+def on_knots(process: Process, batch: Batch) -> Callable[[HyperparameterGrid], Surfaces]:
+    """The route for one table that is long or very precise."""
+    return partial(knot_surfaces, process, KnotData.of(batch, knots_for(process, batch)))
+
+
+def in_blocks(process: Process, batch: Batch, grid: HyperparameterGrid) -> Iterator[Surfaces]:
+    """For a few tables at a time, in their order."""
+    subsets, unrelated = bool(batch.dropped.size), len(batch.z) > 1
+    if (subsets or unrelated) and is_ordinary(process, batch):
         # Numba is slow to load, and single fits do without it.
         from analysis.estimators.fast.gp import elimination
 
-        yield from (elimination.subsets if subsets else elimination.separate_tables)(process, batch)
+        route = elimination.subsets if subsets else elimination.separate_tables
+        yield from route(process, batch, grid)
+    elif unrelated:
+        yield from (on_knots(process, batch[i : i + 1])(grid) for i in range(len(batch)))
     elif batch.dropped.shape[1] == 1:
-        yield _without_one_row(process, batch)
+        yield _without_one_row(process, batch, grid)
     else:
-        step = 1 if len(batch.z) > 1 else 16 if subsets else len(batch)
+        knots = knots_for(process, batch)
+        step = len(batch) if batch.shares_design and not subsets else _LONG_SUBSETS_AT_ONCE
         for start in range(0, len(batch), step):
-            yield reduced_surfaces(process, Reduced.of(batch[start : start + step]))
+            yield knot_surfaces(process, KnotData.of(batch[start : start + step], knots), grid)
 
 
-def reduced_surfaces(process: Process, tables: Reduced) -> Array:
-    by_length = [Spectrum(process, length, tables).surfaces(AMPLITUDES) for length in LENGTHS]
-    return np.stack(by_length, axis=2)
+def _without_one_row(process: Process, batch: Batch, grid: HyperparameterGrid) -> Surfaces:
+    """Rank-one changes to the whole table's fit.
 
-
-def _without_one_row(process: Process, batch: Batch) -> Array:
-    """Rank-one downdates of the whole table, with P = (K + C)⁻¹ from the Woodbury identity."""
-    rows, whole = batch.dropped[:, 0], Reduced.of(batch.whole)
-    weights = batch.precision_rows(rows)
-    own, data, pull = weights[np.arange(len(rows)), rows], weights @ batch.H[0], weights @ whole.B
-    by_length = []
-    for length in LENGTHS:
-        spectrum = Spectrum(process, length, whole)
-        seen, today = pull @ spectrum.at_knots, spectrum.at_knots[:1]
-        diagonal = own[:, None] - spectrum.covariance(seen, seen, AMPLITUDES)[0]
-        alpha = data[:, None] - spectrum.mean(seen, AMPLITUDES)[0]
-        beta = spectrum.covariance(seen, today, AMPLITUDES)[0]
-        changes = (alpha**2 - diagonal * np.log(diagonal)) / 2, -alpha * beta, beta**2
-        by_length.append(
-            spectrum.surfaces(AMPLITUDES) + (np.array(changes) / diagonal).swapaxes(0, 1)
-        )
-    return np.stack(by_length, axis=2)
+    With P = (K + C)⁻¹, α = (P y)ᵢ and β = (P k₀)ᵢ, leaving row i out changes ln L by
+    (α² / Pᵢᵢ - ln Pᵢᵢ) / 2, H0's mean by -α β / Pᵢᵢ and its variance by β² / Pᵢᵢ. By Woodbury's
+    identity, for t = (C⁻¹H)ᵢ as a function of the curve and with the whole table's posterior,
+    Pᵢᵢ = (C⁻¹)ᵢᵢ - Var t, α = (C⁻¹y)ᵢ - ⟨t⟩ and β = Cov[t, H0].
+    """
+    knots, amplitudes = knots_for(process, batch), grid.amplitude.values
+    rows, whole = batch.dropped[:, 0], KnotData.of(batch.whole, knots)
+    precision = batch.precision_rows(rows)
+    own, t = precision[np.arange(len(rows)), rows], precision @ interpolation(knots, batch.z[0])
+    by_scale = []
+    for scale in grid.scales:
+        fit = FixedLengthGP(process, *scale, whole)
+        t_modes, variances = t @ fit.modes[0], fit.variances(amplitudes)[0]
+        P = own[:, None] - t_modes**2 @ variances
+        alpha = (precision @ batch.H[0])[:, None] - t @ fit.mean(amplitudes).T
+        beta = (t_modes * fit.modes[0, 0]) @ variances
+        changes = np.array([(alpha**2 - P * np.log(P)) / 2, -alpha * beta, beta**2]) / P
+        by_scale.append(fit.surfaces(amplitudes) + changes)
+    return grid.surfaces(by_scale)
