@@ -9,7 +9,7 @@ import numpy as np
 from analysis.arrays import Array
 from analysis.errors import OutOfReach
 from analysis.estimators.fast import exact_batch
-from analysis.estimators.fast.draws import weighted_draws
+from analysis.estimators.fast.draws import likely_points, weighted_draws
 from analysis.estimators.fast.mixture import Marginal, Mixture
 from analysis.estimators.fast.quadrature import MAX_DIMENSIONS, Rule, converge
 from analysis.estimators.fast.slices import Slices
@@ -51,6 +51,15 @@ def integrate(target: Target, levels: tuple[float, ...]) -> tuple[Rule, Mixture,
     return converge(target.model, conditionals, marginal)
 
 
+def _alone(target: Target, levels: tuple[float, ...]) -> Estimates:
+    try:
+        rule, gaussians, H0 = integrate(target, levels)
+        finer = target.resolving(likely_points(target, rule, gaussians))
+    except OutOfReach:
+        return Estimates.none(levels)
+    return Estimates(levels, H0.quantiles, H0.sd) if finer is target else _alone(finer, levels)
+
+
 @dataclass(frozen=True)
 class Exact(Parametric):
     """Integrates the posterior of a model with up to three parameters besides H0 and the probes'.
@@ -65,7 +74,7 @@ class Exact(Parametric):
     def answer(self, target: Target, likelihood: Likelihood) -> Answer:
         self._require_few_parameters()
         rule, gaussians, H0 = integrate(target, LEVELS)
-        draws = weighted_draws(target, rule, gaussians, H0)
+        draws = weighted_draws(target, rule, gaussians, H0, gaussians_in_H0)
         summaries = draws.summaries() | {"H0": Summary.of(H0.quantiles, H0.mean, H0.sd)}
         diagnostics = {
             "log_evidence": float(H0.log_mass[0]) + target.log_normalisation,
@@ -82,8 +91,10 @@ class Exact(Parametric):
         found = exact_batch.together(self.model, batch, probes, wanted)
         left = found.declined
         if left.any():
-            alone = super().fit_batch(batch[left], wanted, probes)
-            found = found.replacing(left, alone)
+            alone = [
+                _alone(target, wanted) for target in Target.each(self.model, batch[left], probes)
+            ]
+            found = found.replacing(left, Estimates.join(alone))
         return self.refusing_edges(found).at(levels)
 
     def chunk_size(self, batch: Batch) -> int:

@@ -142,6 +142,7 @@ class Emcee(Parametric):
         return self.refusing_edges(Estimates.join(parts)).at(levels)
 
     def prepared(self, data: Data, /, batches: Iterable[Batch] = ()) -> Self:
+        batches = list(batches)
         share = min(self.effective_samples, _STUDY_SAMPLES // max(1, sum(map(len, batches))))
         longer = replace(self, batch_effective_samples=max(share, self.batch_effective_samples))
-        return Parametric.prepared(longer, data)
+        return Parametric.prepared(longer, data, batches)

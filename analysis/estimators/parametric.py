@@ -6,6 +6,7 @@ from abc import abstractmethod
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import islice
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -15,6 +16,7 @@ from analysis.arrays import Array
 from analysis.errors import InputError
 from analysis.estimators.base import Estimator
 from analysis.estimators.fast.best_fit import best_fit
+from analysis.estimators.fast.emulator import emulated
 from analysis.likelihood.joint import Data, Likelihood, Target
 from analysis.models.builtin import FLAT_LCDM
 from analysis.models.model import DEFAULT_H0_PRIOR, Model
@@ -27,6 +29,7 @@ _CHECKED_DRAWS = 256  # on which the probes confirm their accuracy
 _CUT, _PILED_UP = 0.15, 0.5
 _POOR_FIT = 1e-4  # the chance of a larger χ²
 _LIKE_THE_PRIOR = 0.1  # the largest difference between the two cumulative distributions
+_PILOTS = 3  # tables of a study, besides the real one, that an emulator must serve
 _SLOPE_STEP = 1e-6
 
 
@@ -62,13 +65,19 @@ class Parametric(Estimator):
 
     def fit(self, data: Data, /) -> Posterior:
         likelihood = Likelihood.of(data)
+        model = emulated(self.model, [likelihood])
         method = partial(self.answer, likelihood=likelihood)
-        return self._posterior(likelihood, *resolved(method, Target.of(self.model, likelihood)))
+        return self._posterior(likelihood, *resolved(method, Target.of(model, likelihood)))
 
     def prepared(self, data: Data, /, batches: Iterable[Batch] = ()) -> Self:
         likelihood = Likelihood.of(data)
         z = np.append(likelihood.table.z, np.linspace(0, likelihood.z_max, 200))
-        return replace(self, model=self.model.known_at(z))
+        pilots = islice(batches, _PILOTS) if self.model.is_slow else ()
+        likelihoods = [
+            likelihood,
+            *(Likelihood(batch.table(0), likelihood.probes) for batch in pilots),
+        ]
+        return replace(self, model=emulated(self.model, likelihoods).known_at(z))
 
     def refusing_edges(self, estimates: Estimates) -> Estimates:
         """Without the tables that `fit` would refuse. The estimates need all of `LEVELS`."""
@@ -114,7 +123,7 @@ class Parametric(Estimator):
             probe_chi2={name: float(value) for name, value in by_probe.items()},
             at_prior=tuple(k for k, prior in priors.items() if _is_like(prior, columns[k])),
             labels=model.labels,
-            model=model,
+            model=self.model,
             z_max=likelihood.z_max,
         )
 

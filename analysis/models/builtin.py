@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import runpy
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -51,8 +52,10 @@ def find_model(given: str | Model) -> Model:
     file, _, name = given.rpartition(":")
     if not file:
         return choose(MODELS, given, "model")
+    path = Path(file).expanduser()
+    sys.path.append(str(path.resolve().parent))  # a script may import its neighbours
     try:
-        found = runpy.run_path(str(Path(file).expanduser()))
+        found = runpy.run_path(str(path))
     except Exception as error:
         raise InputError(f"{file}: {type(error).__name__}: {error}") from error
     models = {key: value for key, value in found.items() if isinstance(value, Model)}

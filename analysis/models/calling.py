@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import time
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -11,6 +12,8 @@ import numpy as np
 
 from analysis.arrays import Array
 from analysis.errors import InputError
+from analysis.support.progress import progress_bar
+from analysis.support.workers import on_cores
 
 Values = Mapping[str, Array]
 
@@ -18,6 +21,8 @@ Values = Mapping[str, Array]
 # that integrates along its argument would get wrong.
 _TRIAL_REDSHIFTS = np.array([0.1, 0.02, 0.06, 0.04, 0.08])
 _TODAY = (0.0, 0.01)  # a solver needs today's redshift first, and an interval to cross
+_PILOTS = 16  # sets that are timed before the rest are shared out
+_WORTH_WORKERS, _PIECE_SECONDS = 1.0, 0.1  # seconds of work in all, and in one piece
 
 
 @dataclass(frozen=True)
@@ -57,13 +62,33 @@ class Caller:
             return self._set_by_set(z, values, shape)
 
     def _set_by_set(self, z: Array, values: Values, shape: tuple[int, ...]) -> Array:
-        rate, redshifts = np.empty(shape), np.broadcast_to(z, shape)
-        sets = {key: np.broadcast_to(value[..., 0], shape[:-1]) for key, value in values.items()}
-        for index in np.ndindex(shape[:-1]):
-            grid = np.union1d(_TODAY, redshifts[index])
-            one = {key: float(value[index]) for key, value in sets.items()}
-            rate[index] = self._one_set(grid, one)[np.searchsorted(grid, redshifts[index])]
-        return rate
+        redshifts = np.broadcast_to(z, shape).reshape(-1, shape[-1])
+        columns = {
+            key: np.broadcast_to(x[..., 0], shape[:-1]).ravel().tolist()
+            for key, x in values.items()
+        }
+        sets = [({key: x[i] for key, x in columns.items()}, row) for i, row in enumerate(redshifts)]
+
+        started = time.monotonic()
+        rates = self._in_turn(sets[:_PILOTS])
+        each = (time.monotonic() - started) / _PILOTS
+        size = max(1, int(_PIECE_SECONDS / each))
+        pieces = [(sets[start : start + size],) for start in range(_PILOTS, len(sets), size)]
+        if each * len(sets) < _WORTH_WORKERS:
+            return np.reshape(rates + self._in_turn(sets[_PILOTS:]), shape)
+        with progress_bar(self.name, len(sets) - _PILOTS) as bar:
+            for found in on_cores(None, self._in_turn, pieces):
+                rates += found
+                bar.update(len(found))
+        return np.reshape(rates, shape)
+
+    def _in_turn(self, sets: list[tuple[dict[str, float], Array]]) -> list[Array]:
+        rates = []
+        with np.errstate(all="ignore"):
+            for values, z in sets:
+                grid = np.union1d(_TODAY, z)
+                rates.append(self._one_set(grid, values)[np.searchsorted(grid, z)])
+        return rates
 
     def _one_set(self, grid: Array, values: Mapping[str, float]) -> Array:
         try:

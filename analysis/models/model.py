@@ -51,6 +51,9 @@ class Model:
     curvature: str | float | Callable[..., Any] | None = field(default=None, kw_only=True)
     holds_to: float = field(default=0.0, kw_only=True)
     _compared_at: Array | None = field(default=None, kw_only=True, repr=False)
+    _stand_in: Callable[[Array, Array], Array] | None = field(
+        default=None, kw_only=True, repr=False
+    )
 
     def __post_init__(self) -> None:
         if "H0" in self.fixed:
@@ -100,7 +103,7 @@ class Model:
     @property
     def is_slow(self) -> bool:
         """Whether E takes only one set of parameters at a time."""
-        return self._caller.takes != "arrays"
+        return self._stand_in is None and self._caller.takes != "arrays"
 
     @cached_property
     def prior_draws(self) -> Array:
@@ -118,7 +121,7 @@ class Model:
         """The same model with some priors replaced."""
         for name in priors:
             choose(self._parsed, name, f"parameter of {self.name}")
-        return replace(self, priors={**self.priors, **priors}) if priors else self
+        return replace(self, priors={**self.priors, **priors}, _stand_in=None) if priors else self
 
     def known_at(self, z: Array) -> Model:
         """The same model, which the cache recognises by its values at these redshifts."""
@@ -144,6 +147,8 @@ class Model:
 
     def E(self, z: Array, points: Array) -> Array:
         """E at `z` (..., rows) for `points` (..., parameters); NaN where no universe exists."""
+        if self._stand_in is not None:
+            return self._stand_in(z, points)
         rate = self._caller(z, self._keywords(points)) * np.ones_like(points[..., :1])
         rate[(rate <= 0) | (rate > _LARGEST_RATE)] = np.nan
         return rate
@@ -157,15 +162,16 @@ class Model:
         suspects = [name for name in self.priors if _SUGGESTS_CURVATURE.fullmatch(name)]
         if self.curvature is None and suspects and "Ok0" not in suspects:
             raise InputError(
-                f"{self.name}: distances depend on curvature, which {suspects[0]} suggests. Give the "
-                "Model a `curvature`: the parameter that is Ωk, a function of the parameters, or 0"
+                f"{self.name}: distances depend on curvature, which {suspects[0]} suggests. Give "
+                "the Model a `curvature`: the parameter that is Ωk, a function, or 0"
             )
         return self._curvature(points)
 
     def _curvature(self, points: Array) -> Array:
         values, given = self._keywords(points), self.curvature
         if callable(given):
-            found = np.vectorize(given)(**values) if self.is_slow else given(**values)
+            at_once = self._caller.takes == "arrays"
+            found = given(**values) if at_once else np.vectorize(given)(**values)
         else:
             found = values[given] if isinstance(given, str) else given
             found = values.get("Ok0", 0.0) if given is None else found

@@ -6,6 +6,7 @@ weighted by the true posterior. That removes the cells' coarseness, and checks t
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -21,6 +22,7 @@ from analysis.models.truncated import TruncatedNormal
 from analysis.posterior import LEVELS, Summary
 
 _DRAWS, _SAMPLES = 2**15, 2**14
+_LIKELY_POINTS = 64
 _WIDER = 1.2  # a Gaussian that only resembles a slice must cover its tails
 _LEAST_EFFICIENCY = 0.2
 _AGREEMENT = 0.02  # of the two values of ln evidence
@@ -53,9 +55,21 @@ def evenly(weights: Array, count: int, offset: float) -> Array:
     return np.searchsorted(total, (np.arange(count) + offset) / count * total[-1])
 
 
-def weighted_draws(target: Target, rule: Rule, gaussians: Mixture, H0: Marginal) -> WeightedDraws:
-    from analysis.estimators.exact import gaussians_in_H0
+def likely_points(target: Target, rule: Rule, gaussians: Mixture) -> Array:
+    """A few nodes in proportion to their mass, as points at their most probable H0."""
+    log_masses = gaussians[:1].log_masses[0]
+    cells = evenly(np.exp(log_masses - log_masses.max()), _LIKELY_POINTS, 0.5)
+    shapes = target.model.shape_priors.from_coordinates(rule.nodes[cells])
+    return np.column_stack([gaussians.centre[0, cells].clip(*gaussians.bounds), shapes])
 
+
+def weighted_draws(
+    target: Target,
+    rule: Rule,
+    gaussians: Mixture,
+    H0: Marginal,
+    along_H0: Callable[[Slices], Mixture],
+) -> WeightedDraws:
     dimensions, log_masses = rule.nodes.shape[1], gaussians.log_masses[0]
     masses = np.exp(log_masses - log_masses.max())
     cells = evenly(masses, _DRAWS, 0.5)
@@ -64,7 +78,7 @@ def weighted_draws(target: Target, rule: Rule, gaussians: Mixture, H0: Marginal)
     log_proposal = np.log(masses[cells] / masses.sum()) - log_volume
 
     slices = Slices.at(target, nodes)
-    given = gaussians_in_H0(slices)
+    given = along_H0(slices)
     sd = given.precision[0] ** -0.5 * (1 if slices.are_gaussian else _WIDER)
     proposals = [TruncatedNormal(given.centre[0], sd, given.bounds)]
     columns = [proposals[0].quantile(unit[:, dimensions])]

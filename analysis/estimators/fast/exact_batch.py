@@ -13,6 +13,7 @@ import numpy as np
 
 from analysis.arrays import Array
 from analysis.errors import OutOfReach
+from analysis.estimators.fast.draws import likely_points
 from analysis.estimators.fast.mixture import Marginal, Mixture, integrate, unscaled
 from analysis.estimators.fast.quadrature import Rule, converge
 from analysis.estimators.fast.slices import Slices
@@ -27,7 +28,6 @@ from analysis.tables.batch import Batch
 
 _ELEMENTS_AT_ONCE = 2**19
 _PILOTS = 8  # tables on which the nodes must have converged
-_CHECKED_NODES = 64  # on which the probes confirm their accuracy
 _CLEARANCE = 4  # standard deviations between a table's mean and an open end of the shared range
 
 
@@ -66,11 +66,9 @@ def together(
         rule, gaussians, _ = converge(model, conditionals, lambda *found: marginal(*found, pilots))
     except OutOfReach:
         return Estimates.none(levels, len(batch))
-    if probes:
-        likely = rule.nodes[np.argsort(-gaussians.log_peak[0])[:_CHECKED_NODES]]
-        finer = others.resolving(Slices.at(others, likely).points)
-        if finer is not others:
-            return together(model, batch, finer.probes, levels)
+    finer = others.resolving(likely_points(others, rule, gaussians)) if probes else others
+    if finer is not others:
+        return together(model, batch, finer.probes, levels)
     found = marginal(rule, gaussians, slice(None))
     return Estimates(levels, found.quantiles, found.sd)
 
