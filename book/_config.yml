@@ -1,3 +1,4 @@
+# Build with `jupyter-book build book`. The link to this file at the top of the checkout is only a signpost.
 title: The Hubble constant from cosmic chronometers
 author: The h0-chronometers contributors
 copyright: ""

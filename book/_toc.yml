@@ -1,3 +1,4 @@
+# Build with `jupyter-book build book`. The link to this file at the top of the checkout is only a signpost.
 format: jb-book
 root: index
 parts:

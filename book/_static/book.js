@@ -33,3 +33,22 @@ addEventListener("DOMContentLoaded", () => {
     return toText(page.documentElement.outerHTML, anchor);
   };
 });
+
+// Scrolling sideways would hide a table's last columns, so one that does not fit is stacked.
+function fitTables() {
+  for (const table of document.querySelectorAll(".bd-article table:has(thead)")) {
+    const headings = [...table.tHead.rows[0].cells].map((cell) => cell.textContent.trim());
+    for (const cell of table.querySelectorAll("tbody td")) {
+      cell.dataset.heading = headings[cell.cellIndex];
+      cell.classList.toggle("blank", !cell.textContent.trim());
+    }
+    table.classList.remove("stacked");
+    table.classList.toggle("stacked", table.offsetWidth > table.parentElement.clientWidth + 1);
+  }
+}
+
+addEventListener("resize", fitTables);
+addEventListener("load", async () => {
+  await window.MathJax?.startup?.promise;
+  fitTables();
+});

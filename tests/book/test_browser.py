@@ -1,7 +1,7 @@
 """The built book as a reader meets it, served on loopback to a headless Chromium."""
 
+import csv
 import re
-import shutil
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cache, partial
@@ -10,14 +10,14 @@ from pathlib import Path
 from threading import Thread
 from urllib.parse import unquote, urlsplit
 
+import nbformat
 import pytest
 import yaml
 from bs4 import BeautifulSoup
-from playwright.sync_api import Browser, Page, Route, expect, sync_playwright
+from playwright.sync_api import Browser, Page, Route, expect
 
 pytestmark = pytest.mark.built
 
-BROWSERS = ("chromium", "chromium-browser", "google-chrome")
 PHONE_WIDTH = 375
 DEBRIS = re.compile(
     r"Warning\b|Traceback| at 0x[0-9a-f]+|<Figure size|<Axes|<IPython\.|\bnp\.\w+\(|\barray\("
@@ -50,15 +50,6 @@ def address(html: Path) -> Iterator[str]:
         Thread(target=server.serve_forever, daemon=True).start()
         yield f"http://127.0.0.1:{server.server_port}/"
         server.shutdown()
-
-
-@pytest.fixture(scope="module")
-def browser() -> Iterator[Browser]:
-    program = next(filter(None, map(shutil.which, BROWSERS)), None)
-    if program is None:
-        pytest.fail(f"none of {', '.join(BROWSERS)} is on PATH", pytrace=False)
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program, args=["--disable-quic"])
 
 
 @dataclass
@@ -128,17 +119,94 @@ def test_nothing_widens_the_page_on_a_phone(visit: Visit) -> None:
 
 
 def test_outputs_hold_no_reprs_or_warnings(visit: Visit) -> None:
-    outputs = visit.texts(".cell_output, .pasted-text, article table")
+    outputs = visit.texts(".cell_output, .quoted, article table")
     assert [text for text in outputs if DEBRIS.search(text)] == []
     assert visit.texts(".output.stderr, .output.traceback, .problematic") == []
 
 
-def test_search_finds_a_term(browser: Browser, address: str) -> None:
+def test_no_table_caption_or_equation_is_cut_on_a_phone(visit: Visit) -> None:
+    parts = "article :is(td, th, caption, figcaption, mjx-math):not(.stacked th):visible"
+    beyond = """parts => parts
+        .filter(part => part.getBoundingClientRect().right > innerWidth - 8)
+        .map(part => part.closest(".math, table, figure").textContent.slice(0, 60))"""
+    assert set(visit.page.locator(parts).evaluate_all(beyond)) == set()
+
+
+def test_a_figure_opens_at_full_size(visit: Visit) -> None:
+    assert visit.page.locator('figure img:not(a[href$=".png"] > img)').count() == 0
+
+
+def test_tables_can_be_read_in_dark_mode(visit: Visit) -> None:
+    faint = """cells => {
+        document.documentElement.dataset.theme = "dark";
+        const parts = (colour) => colour.match(/[\\d.]+/g).map(Number);
+        const light = (colour) => parts(colour).slice(0, 3).reduce((a, b) => a + b) / 765;
+        const ground = (element) => {
+            const colour = getComputedStyle(element).backgroundColor;
+            return (parts(colour)[3] ?? 1) > 0.5 ? light(colour) : ground(element.parentElement);
+        };
+        const contrast = (cell) => Math.abs(light(getComputedStyle(cell).color) - ground(cell));
+        return cells.filter(cell => contrast(cell) < 0.4).map(cell => cell.textContent);
+    }"""
+    visit.page.add_style_tag(content="* { transition: none !important }")
+    cells = visit.page.locator("article :is(td, th, caption, .text_html p)")
+    assert cells.evaluate_all(faint) == []
+
+
+def test_search_finds_a_term_and_quotes_no_code(browser: Browser, address: str) -> None:
     with browser.new_page() as page:
         visit = Visit(page, address)
-        visit.open("search.html?q=chronometer")
-        expect(page.locator("#search-results li a").first).to_be_visible(timeout=30_000)
+        visit.open("search.html?q=subsets")
+        expect(page.locator("#search-results p.context").nth(4)).to_be_visible(timeout=30_000)
+        assert [
+            text for text in visit.texts("p.context") if re.search(r"\b(book|page)\.\w", text)
+        ] == []
         assert visit.outside_requests == []
+
+
+def test_a_notebook_downloads_from_a_local_folder(browser: Browser, html: Path) -> None:
+    with browser.new_page() as page:
+        page.goto((html / "paper" / "gp.html").as_uri())
+        page.locator(".dropdown-download-buttons > button").click()
+        with page.expect_download() as started:
+            page.locator('a[href$=".ipynb"]').click()
+        assert started.value.suggested_filename == "gp.ipynb"
+        nbformat.validate(nbformat.read(started.value.path(), as_version=4))
+
+
+def test_downloaded_notebooks_have_no_placeholders(html: Path) -> None:
+    paths = [path for path in html.glob("_sources/**/*.ipynb")]
+    assert len(paths) > 15
+    for path in paths:
+        cells = nbformat.read(path, as_version=4).cells
+        prose = "\n".join(cell.source for cell in cells if cell.cell_type == "markdown")
+        assert re.findall(r"\{[\w:]+\}`|:::", prose) == [], path
+
+
+def test_downloaded_tables_hold_numbers_as_numbers(html: Path) -> None:
+    as_text = re.compile(r"'?[-+−]?[\d.,]+ ?(%|±.*|\+[\d.]+ [-−][\d.]+)|['−][-+]?[\d.]+|\d+,\d{3}")
+    paths = list(html.glob("_tables/**/*.csv"))
+    assert len(paths) > 20
+    for path in paths:
+        _, *rows = csv.reader(path.read_text("utf-8-sig").splitlines())
+        assert [cell for row in rows for cell in row if as_text.fullmatch(cell)] == [], path
+
+
+def test_the_papers_fifteen_items_are_listed_and_numbered_once(html: Path) -> None:
+    labels = [
+        label.get_text().replace("Paper’s ", "").rstrip(".")
+        for name in PAGES
+        for label in parse(html / name).select(".caption-text > strong:first-child")
+    ]
+    theirs = {f"Table {n}" for n in range(1, 6)} | {f"Figure {n}" for n in range(1, 11)}
+    assert len(labels) == len(set(labels)) and {x for x in labels if " A" not in x} == theirs
+    listed = parse(html / "paper" / "introduction.html").select("article td a")
+    assert {link.get_text() for link in listed} == theirs
+
+
+def test_references_hold_no_raw_tex(html: Path) -> None:
+    text = parse(html / "references.html").select_one("article").get_text()
+    assert re.findall(r"[$\\{}]|and others", text) == []
 
 
 def test_a_figure_link_opens_the_folded_code(browser: Browser, address: str) -> None:

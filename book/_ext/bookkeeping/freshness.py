@@ -21,6 +21,7 @@ from .chapter import Chapter
 from .execution import ChapterError, bring_up_to_date
 
 INPUTS = ("analysis/**/*", "data/**/*", "benchmarks/results.json", "book/_ext/in_kernel.py")
+NOT_SOURCES = {"__pycache__", ".ipynb_checkpoints", "results"}  # the last is the tutorial's
 
 
 def input_files(project: Path) -> list[Path]:
@@ -64,25 +65,16 @@ def execute_chapters(app: Sphinx, env: BuildEnvironment, pages: list[str]) -> No
         raise SphinxError(str(error)) from None
 
 
-def chapter_names(book: Path) -> list[str]:
-    paths = (path.relative_to(book).with_suffix("") for path in book.rglob("*.md"))
-    return [path.as_posix() for path in paths if not path.parts[0].startswith("_")]
-
-
 def sources(app: Sphinx) -> str:
     """A hash of everything that the rendered pages depend on."""
-    files = (
-        path
-        for top in app.srcdir.iterdir()
-        if top.name != "_build"
-        for path in (top, *top.rglob("*"))
+    tops = (top for top in app.srcdir.iterdir() if top.name != "_build")
+    paths = (path.relative_to(app.srcdir) for top in tops for path in (top, *top.rglob("*")))
+    files = sorted(
+        p for p in paths if NOT_SOURCES.isdisjoint(p.parts) and (app.srcdir / p).is_file()
     )
-    contents = [
-        (path, path.read_bytes())
-        for path in sorted(files)
-        if path.is_file() and path.suffix != ".pyc"
-    ]
-    keys = sorted(Chapter(app.srcdir, name).key("") for name in chapter_names(app.srcdir))
+    contents = [(file, (app.srcdir / file).read_bytes()) for file in files]
+    pages = (file.with_suffix("").as_posix() for file in files if file.suffix == ".md")
+    keys = [Chapter(app.srcdir, page).key("") for page in pages]
     state = contents, keys, app.config.nb_execution_cache_path, app.outdir, app.config.nitpicky
     return hashlib.sha256(repr(state).encode()).hexdigest()
 

@@ -1,0 +1,143 @@
+"""Chapters as an editor meets them: in a real JupyterLab, on a copy of the book."""
+
+import os
+import secrets
+import shutil
+import socket
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import pytest
+from playwright.sync_api import expect
+
+pytestmark = pytest.mark.built
+
+PROJECT = Path(__file__).parents[2]
+PATIENCE = 300_000  # milliseconds
+SLOW_CELL = """
+```{code-cell} ipython3
+import time
+
+from analysis.support.progress import progress_bar
+
+with progress_bar("Waiting", 4) as bar:
+    for _ in range(4):
+        time.sleep(0.6)
+        bar.update()
+```
+"""
+
+
+class Lab:
+    def __init__(self, root, address, tab):
+        self.root, self.address, self.tab = root, address, tab
+
+    def command(self, name):
+        self.tab.evaluate("name => window.jupyterapp.commands.execute(name).then(() => 0)", name)
+
+    def run_all(self, file):
+        """Open a file as a double click would, run it and save it; gives the notebook's view."""
+        self.tab.goto(self.address.replace("?", f"lab/tree/{file}?reset&"))
+        self.tab.get_by_text("| Idle").wait_for(timeout=PATIENCE)
+        self.command("notebook:run-all-cells")
+        self.tab.get_by_text("| Idle").wait_for(timeout=PATIENCE)
+        self.command("docmanager:save")
+        return self.tab.locator(".jp-NotebookPanel:visible .jp-Notebook")
+
+    def edited(self, name, old, new):
+        text = (self.root / "book" / "paper" / f"{name}.md").read_text("utf-8")
+        assert old in text
+        file = f"book/paper/{name}-{secrets.token_hex(2)}.md"
+        (self.root / file).write_text(text.replace(old, new, 1), "utf-8")
+        return file
+
+
+@pytest.fixture(scope="module")
+def lab(browser, tmp_path_factory):
+    root, home = tmp_path_factory.mktemp("checkout"), tmp_path_factory.mktemp("jupyter")
+    shutil.copytree(PROJECT / "book", root / "book", ignore=shutil.ignore_patterns("_build"))
+    for name in ("README.md", "pyproject.toml"):
+        shutil.copy(PROJECT / name, root)
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        port, token = probe.getsockname()[1], secrets.token_hex()
+    environment = os.environ | {
+        "JUPYTER_CONFIG_PATH": str(PROJECT / ".jupyter"),
+        "JUPYTER_CONFIG_DIR": str(home),
+        "JUPYTER_DATA_DIR": str(home),
+        "JUPYTER_PREFER_ENV_PATH": "1",
+        "JUPYTER_TOKEN": token,
+        "H0_CACHE_DIR": str(PROJECT / "book" / "_build" / "h0_cache"),
+        "H0_PROGRESS": "1",
+    }
+    options = f"--no-browser --allow-root --ip=127.0.0.1 --port={port} --expose-app-in-browser"
+    command = [sys.executable, "-m", "jupyterlab", *options.split()]
+    with subprocess.Popen(command, cwd=root, env=environment, stderr=subprocess.DEVNULL) as server:
+        try:
+            while server.poll() is None and not list(home.glob("runtime/jpserver-*.json")):
+                time.sleep(0.2)
+            # Tall, since JupyterLab draws only the cells in view.
+            with browser.new_page(viewport={"width": 1200, "height": 9000}) as tab:
+                yield Lab(root, f"http://127.0.0.1:{port}/?token={token}", tab)
+        finally:
+            server.terminate()
+
+
+def prose(notebook):
+    return " ".join(" ".join(notebook.locator(".myst").all_inner_texts()).split())
+
+
+def test_a_chapter_reads_as_in_the_book_and_saves_unchanged(lab, page):
+    notebook, built = lab.run_all("book/paper/gp.md"), page("paper/gp")
+    figures = notebook.locator("figure:has(img)")
+    expect(figures).to_have_count(2, timeout=PATIENCE)
+    expect(figures.first).to_contain_text("from the best-fit GP")
+    expect(notebook.locator("figure:has(table)")).to_contain_text("Published")
+    text = prose(notebook)
+    assert f"Marginalising gives {built.text('marginalised')}." in text
+    assert "reproduces the paper" in text
+    assert [raw for raw in ("{eval}", "page.", ":::", "{figure}") if raw in text] == []
+    file = Path("book", "paper", "gp.md")
+    assert (lab.root / file).read_bytes() == (PROJECT / file).read_bytes()
+
+
+def test_another_table_is_named_and_the_papers_claims_are_hidden(lab, page):
+    (lab.root / "mine.txt").write_text("0.1 70 5\n0.3 81.7 6.2\n0.6 99 9\n1 120 12\n1.5 160 20\n")
+    notebook = lab.run_all(lab.edited("gp", 'SOURCE = "cc33"', 'SOURCE = "mine.txt"'))
+    expect(notebook.locator("figure:has(img)")).to_have_count(2, timeout=PATIENCE)
+    notes = " ".join(notebook.locator(".page-note").all_inner_texts())
+    assert "mine.txt" in notes and "Caution" in notes and "settings have changed" in notes
+    text = prose(notebook)
+    assert "Marginalising gives" in text and page("paper/gp").text("best") not in text
+    assert "reproduces" not in text and "Published" not in text
+
+
+def test_a_page_quotes_another_chapter_as_the_reader_left_it(lab, page):
+    other = lab.edited("data", 'SOURCE = "cc33"', 'SOURCE = "cc-latest"')
+    front = (lab.root / other).read_text("utf-8").partition("# The data")[0]
+    code = f'from analysis import book\n(data,) = book.chapters("{other[5:-3]}")'
+    text = f"{front}```{{code-cell}} ipython3\n{code}\n```\n\nIt has {{eval}}`data.rows` rows.\n"
+    (lab.root / "book" / "quoting.md").write_text(text + SLOW_CELL, "utf-8")
+    notebook = lab.run_all("book/quoting.md")
+    expect(notebook).to_contain_text("It has 37 rows.", timeout=PATIENCE)
+    # Nor does a finished progress bar stay behind.
+    assert "Waiting" not in " ".join(notebook.locator(".jp-OutputArea").all_inner_texts())
+    expect(notebook.locator('[data-mime-type="application/vnd.jupyter.stderr"]')).to_have_count(0)
+
+
+def test_opening_the_readme_writes_nothing_into_it(lab):
+    lab.tab.goto(lab.address.replace("?", "lab/tree/README.md?reset&"))
+    lab.tab.get_by_text("| Idle").wait_for(timeout=PATIENCE)
+    lab.command("docmanager:save")
+    assert (lab.root / "README.md").read_bytes() == (PROJECT / "README.md").read_bytes()
+
+
+def test_the_explorer_responds(lab):
+    notebook = lab.run_all("book/manual/explorer.md")
+    table = notebook.locator(".jupyter-widgets table")
+    before = table.inner_text(timeout=PATIENCE)
+    assert table.locator("td").first.evaluate("td => parseFloat(getComputedStyle(td).paddingRight)")
+    notebook.get_by_label("Simon 2005").click()
+    expect(table).not_to_have_text(before, use_inner_text=True, timeout=PATIENCE)
