@@ -175,7 +175,7 @@ def test_a_notebook_downloads_from_a_local_folder(browser: Browser, html: Path) 
 
 
 def test_downloaded_notebooks_have_no_placeholders(html: Path) -> None:
-    paths = [path for path in html.glob("_sources/**/*.ipynb")]
+    paths = list(html.glob("_sources/**/*.ipynb"))
     assert len(paths) > 15
     for path in paths:
         cells = nbformat.read(path, as_version=4).cells
