@@ -22,7 +22,9 @@ from .report.export import save as save
 from .report.figures import plot as plot
 from .report.page import write_report as write_report
 from .studies.accuracy import simulate as simulate
+from .studies.comparison import compare as compare
 from .studies.fitting import fit as fit
+from .studies.forecast import forecast as forecast
 from .studies.leave_out import influence as influence
 from .studies.runner import Runner as Runner
 from .studies.sensitivity import mrsa as mrsa

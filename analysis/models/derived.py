@@ -27,8 +27,9 @@ LABELS = {
 HUBBLE_TIME = 977.7922216807891  # Gyr, for H = 1 km/s/Mpc
 # How far back a model that holds at every redshift is searched for the onset of acceleration.
 EARLIEST_TRANSITION = 10.0
-_TRANSITION_NODES = 17  # enough for 1e-4 in ΛCDM's z_t
-_AGE_NODES = 16  # enough for 1e-5 of ΛCDM's age if Om0 > 0.05
+_TRANSITION_NODES = 17  # enough for 1e-4 in ΛCDM's z_t if Om0 > 0.1
+_COASTING = 1e-5  # a smaller q may be the rounding error of a slope
+_AGE_NODES = 12  # enough for 1e-6 of ΛCDM's age if Om0 > 0.05
 # If the earliest node holds more of the age than this, the curve does not start from a big bang.
 _EARLIEST_SHARE = 1e-3
 
@@ -55,7 +56,7 @@ def deceleration(z: Array, H: Array, slope: Array) -> Array:
 
 def _transition(x: Array, H: Array, q: Array) -> Array:
     """The latest change from deceleration to acceleration, given nodes even in x = ln(1 + z)."""
-    crossing = (q[:, :-1] < 0) & (q[:, 1:] >= 0)
+    crossing = (q[:, :-1] < -_COASTING) & (q[:, 1:] >= -_COASTING)
     draw, node, step = np.arange(len(q)), crossing.argmax(axis=1), x[1]
     low, high = q[draw, node], q[draw, node + 1]
     with np.errstate(invalid="ignore", divide="ignore"):

@@ -1,25 +1,28 @@
-"""Bias, scatter and coverage on mocks whose true H0 is known."""
+"""Bias, scatter, coverage and log score on mocks whose true H0 is known."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, Literal
 
 import numpy as np
 
 from analysis.arrays import Array
-from analysis.errors import choose
+from analysis.errors import InputError, choose
 from analysis.estimators.exact import Exact
-from analysis.estimators.lineup import Methods, as_lineup
+from analysis.estimators.lineup import Methods
+from analysis.likelihood.releases import Probes
 from analysis.models.model import Model
-from analysis.posterior import Estimates, Measured
+from analysis.posterior import DENSITY_LEVELS, Estimates, Measured
 from analysis.studies import statistics
-from analysis.studies.fitting import fit_many, require_count
-from analysis.studies.mocks import RECIPES, mock_tables, noisy_copies
-from analysis.studies.result import Result
+from analysis.studies.fitting import Fit, as_setup, require_count
+from analysis.studies.mocks import RECIPES, MockProbes, mock_tables, noisy_copies
+from analysis.studies.result import Cells, Result, with_declined
 from analysis.studies.runner import Runner
+from analysis.studies.shared import Setup, declined_warnings
 from analysis.studies.truths import TRUTHS, Truth, model_truth
+from analysis.support.text import cell
 from analysis.tables.batch import Batch
 from analysis.tables.systematics import add_systematics, with_systematics
 from analysis.tables.table import Table
@@ -30,14 +33,24 @@ RANK_LEVELS = tuple(step / 20 for step in range(1, 20))
 
 @dataclass(frozen=True, eq=False)
 class Recovery:
-    """One method's `estimates` against `true_H0`. Each summary carries its Monte Carlo error."""
+    """One method's `estimates` against `true_H0`. Each summary carries its Monte Carlo error,
+    and leaves out the `declined` mocks."""
 
     true_H0: float
     estimates: Estimates
 
+    @cached_property
+    def _answered(self) -> Estimates:
+        return self.estimates[~self.estimates.declined]
+
+    @property
+    def declined(self) -> int:
+        """How many mocks `fit` would refuse or decline."""
+        return len(self.estimates) - len(self._answered)
+
     @property
     def values(self) -> Array:
-        return self.estimates.median
+        return self._answered.median
 
     @property
     def mean(self) -> Measured:
@@ -50,15 +63,27 @@ class Recovery:
     @property
     def sd(self) -> Measured:
         count = len(self.values)
-        return statistics.root_mean((self.values - self.values.mean()) ** 2 * count / (count - 1))
+        squares = (self.values - self.mean.value) ** 2
+        return statistics.root_mean(squares * count / max(1, count - 1))
 
     @property
     def rms_error(self) -> Measured:
         return statistics.root_mean((self.values - self.true_H0) ** 2)
 
+    @property
+    def quoted_error(self) -> Measured:
+        """The mean of the errors that the method gives: half the 16-84% range."""
+        return statistics.mean(self._answered.error)
+
+    @property
+    def log_score(self) -> Measured:
+        """The mean of ln p(true H0), with p per km/s/Mpc. Higher is better: it rewards a narrow
+        posterior, and punishes one that misses."""
+        return statistics.mean(self._answered.log_density(self.true_H0))
+
     def coverage(self, percent: Literal[68, 95]) -> Measured:
         """The fraction of mocks whose central interval holds the truth."""
-        low, high = map(self.estimates.quantile, _INTERVALS[percent])
+        low, high = map(self._answered.quantile, _INTERVALS[percent])
         return statistics.mean((low <= self.true_H0) & (self.true_H0 <= high))
 
     @property
@@ -66,9 +91,8 @@ class Recovery:
         """Whether either coverage is more than three binomial errors below its promise."""
         promised = np.array([0.68, 0.95])
         found = np.array([self.coverage(68).value, self.coverage(95).value])
-        return bool(
-            (found < promised - 3 * np.sqrt(promised * (1 - promised) / len(self.values))).any()
-        )
+        errors = np.sqrt(promised * (1 - promised) / max(1, len(self.values)))
+        return bool((found < promised - 3 * errors).any())
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -86,28 +110,58 @@ class Accuracy(Result[Recovery]):
             f"the mocks use {RECIPES[str(self.settings['recipe'])]}."
         )
 
-    def cells(self) -> tuple[Sequence[str], Sequence[Sequence[str]]]:
-        header = ["Method", "Bias", "Scatter", "Rms error", "68% coverage", "95% coverage"]
-        return header, [
-            [label, f"{r.bias:+.2f}", f"{r.sd:.2f}", f"{r.rms_error:.2f}"]
-            + [f"{r.coverage(68):.1%}", f"{r.coverage(95):.1%}"]
+    @property
+    def probe_role(self) -> str:
+        if self.settings["real_probes"]:
+            return (
+                "Only the chronometers are resampled, so bias and coverage hold only given the "
+                "noise and the pull of these real data"
+            )
+        return (
+            "The chronometers are resampled. So that the coverage is the whole fit's, each mock "
+            "also draws these afresh about the same truth"
+        )
+
+    @property
+    def findings(self) -> list[str]:
+        return [
+            f"{label} is overconfident if the truth is {self.truth.name}: its 68% interval holds "
+            f"H0 in {r.coverage(68).value:.0%} of mocks, and its 95% interval in "
+            f"{r.coverage(95).value:.0%}."
             for label, r in self.results.items()
+            if r.overconfident
         ]
 
-    def entry(self, answer: Recovery) -> dict[str, Any]:
-        found = {name: getattr(answer, name) for name in ("mean", "sd", "bias", "rms_error")}
+    def cells(self) -> Cells:
+        header = ["Method", "Bias", "Scatter", "Rms error", "68% coverage", "95% coverage"]
+        rows = [
+            [label, cell(r.bias, "+z.2f"), cell(r.sd, ".2f"), cell(r.rms_error, ".2f")]
+            + [cell(r.coverage(68), ".1%"), cell(r.coverage(95), ".1%"), cell(r.log_score, ".2f")]
+            for label, r in self.results.items()
+        ]
+        declined = [r.declined for r in self.results.values()]
+        return with_declined([*header, "Log score"], rows, declined)
+
+    def entry(self, label: str) -> dict[str, Any]:
+        answer, names = self[label], "mean sd bias rms_error quoted_error log_score"
+        found = {name: getattr(answer, name) for name in names.split()}
         found |= {"coverage68": answer.coverage(68), "coverage95": answer.coverage(95)}
-        errors = {name: measured.error for name, measured in found.items()}
-        return {**{name: measured.value for name, measured in found.items()}, "errors": errors}
+        return {name: measured.value for name, measured in found.items()} | {
+            "count": len(answer.values),
+            "declined": answer.declined,
+            "errors": {name: measured.error for name, measured in found.items()},
+        }
 
 
 def simulate(
     table: Table,
-    methods: Methods = "all",
+    methods: Methods | Fit = "all",
     *,
     truth: str | Truth = "lcdm",
     recipe: str = "realistic",
     draws: int = 100,
+    probes: Probes = (),
+    real_probes: bool = False,
     seed: int = 0,
     runner: Runner | None = None,
 ) -> Accuracy:
@@ -115,28 +169,34 @@ def simulate(
 
     Args:
         table: The table to imitate.
-        methods: As for `fit`.
-        truth: `lcdm`, `gp` or `evolving` (w0 = -0.7, wa = -1), fitted to the table; or a `Truth`.
+        methods: As for `mrsa`.
+        truth: `lcdm` or `evolving` (w0 = -0.7, wa = -1), fitted to the table and the probes;
+            `gp`, fitted to the table; or a `Truth`.
         recipe: `realistic`, `paper`, `paper-noisy` or `paper-printed`.
         draws: The number of mocks.
+        probes: As for `fit`. Each mock has its own, drawn about the same truth.
+        real_probes: Put the real probes beside every mock. Their noise is then the same in
+            each, and any pull away from the truth appears as a bias.
         seed: Fixes the mocks, and methods that are given by name.
         runner: Where to run; by default on every local core.
     """
     require_count(draws)
-    lineup = as_lineup(methods, seed)
+    setup = as_setup(table, methods, probes, seed)
+    probes = setup.likelihood.probes
+    if real_probes and not probes:
+        raise InputError("there are no probes to keep real; name some, such as desi-dr2")
     if isinstance(truth, str):
-        truth = choose(TRUTHS, truth, "truth")(table)
+        truth = choose(TRUTHS, truth, "truth")(setup.likelihood)
     mocks = mock_tables(table, truth, recipe, draws, seed)
-    fitted, warnings = fit_many(table, mocks, lineup, runner)
-    recoveries = {label: Recovery(truth.H0, found.estimates) for label, found in fitted.items()}
-    settings = {
-        "true_H0": truth.H0,
-        "truth": truth.name,
-        "recipe": recipe,
-        "draws": draws,
-        "seed": seed,
-    }
-    return Accuracy(table, lineup, recoveries, warnings, settings, truth=truth, mocks=mocks)
+    drawn = MockProbes.of(probes, truth, seed) if probes and not real_probes else None
+    fitted, warnings = setup.fit_many([mocks], runner, DENSITY_LEVELS, drawn)
+    found = {label: Recovery(truth.H0, estimates) for label, (_, estimates) in fitted.items()}
+    warnings += declined_warnings({k: r.declined for k, r in found.items()}, draws, "mocks")
+    settings = {"true_H0": truth.H0, "truth": truth.name, "recipe": recipe, "draws": draws}
+    settings |= {"real_probes": real_probes, "seed": seed}
+    return Accuracy(
+        table, setup.lineup, found, warnings, settings, probes, truth=truth, mocks=mocks
+    )
 
 
 def calibration_ranks(
@@ -144,16 +204,17 @@ def calibration_ranks(
 ) -> dict[str, Array]:
     """Simulation-based calibration: how often the true H0 falls in each twentieth of the posterior.
 
-    The truths come from the model's prior, so a correct posterior gives equal counts.
+    The truths come from the model's prior, so a correct posterior gives equal counts. That stays
+    so when mocks are declined, since only their data decide which.
     """
     rng = np.random.default_rng(seed)
     points = model.parameters.from_normal(rng.standard_normal((draws, len(model.parameters))))
     points = points[np.isfinite(model.H(table.z, points)).all(axis=1)]
     mocks = noisy_copies(table, model.H(table.z, points), rng)
-    fitted, _ = fit_many(table, mocks, as_lineup(methods, seed), None, RANK_LEVELS)
+    fitted, _ = Setup.of(table, methods, (), seed).fit_many([mocks], None, RANK_LEVELS)
     return {
-        label: np.bincount((found.estimates.quantiles < points[:, :1]).sum(axis=1), minlength=20)
-        for label, found in fitted.items()
+        label: np.bincount((e.quantiles < points[:, :1]).sum(axis=1)[~e.declined], minlength=20)
+        for label, (_, e) in fitted.items()
     }
 
 
@@ -168,7 +229,6 @@ def systematics_recovery(
     truth = model_truth(table)
     instrument = with_systematics(table.with_values(truth.curve(table.z)), rows, scale="measured")
     H = mock_tables(instrument, truth, "realistic", draws, seed).H
-    mocks = add_systematics(
-        Batch.stacked(table.z, H, table.sigma, table.correlation), rows, scale=scale
-    )
-    return Recovery(truth.H0, Runner().run(Exact(), mocks))
+    statistical = Batch.stacked(table.z, H, table.sigma, table.correlation)
+    mocks = add_systematics(statistical, rows, scale=scale)
+    return Recovery(truth.H0, Runner().run(Exact(), mocks, DENSITY_LEVELS))

@@ -1,85 +1,152 @@
-"""One table, every method; and the step that all larger studies share."""
+"""One table, every method: which answer to quote, and whether it can be believed."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from dataclasses import asdict
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from dataclasses import asdict, dataclass
+from math import hypot
 from typing import Any, NamedTuple
 
-import numpy as np
-from threadpoolctl import threadpool_limits
-
 from analysis.errors import InputError, OutOfReach
-from analysis.estimators.base import MAX_TABLES, Estimator
-from analysis.estimators.lineup import Lineup, Methods, as_lineup
-from analysis.posterior import LEVELS, Estimates, Posterior
-from analysis.studies.result import Result
-from analysis.studies.runner import Runner, Tables, chunks
-from analysis.tables.table import Table
+from analysis.estimators.base import MAX_TABLES
+from analysis.estimators.lineup import Lineup, Methods
+from analysis.likelihood.joint import Likelihood
+from analysis.likelihood.releases import Probes
+from analysis.posterior import Posterior, Summary
+from analysis.studies.goodness import Goodness
+from analysis.studies.result import Cells, Result
+from analysis.studies.shared import Setup, fit_one
+from analysis.tables.published import published
+from analysis.tables.table import MIN_ROWS, Table
 
-_CRITERIA = {"chi2": "χ²", "AIC": "AIC", "BIC": "BIC", "log_evidence": "ln evidence"}
+# A model before no model; among equals, the exact posterior before its approximations.
+_PRECEDENCE = ("exact", "emcee", "maf", "gp", "gp-opt")
+_QUICK = ("exact", "gp")
+# Twice what EMCEE and the MAF aim for, so that their Monte Carlo error raises no alarm.
+_AGREED_SHIFT, _AGREED_WIDTH = 0.1, 0.06
 
 
+class Agreement(NamedTuple):
+    """An approximation's H0 against the exact one: the `shift` of its median in σ, and the
+    fraction by which its 68% `width` is larger."""
+
+    shift: float
+    width: float
+    agrees: bool
+
+    @classmethod
+    def of(cls, found: Summary, exact: Summary) -> Agreement:
+        shift, width = (found.median - exact.median) / exact.error, found.error / exact.error - 1
+        return cls(shift, width, abs(shift) < _AGREED_SHIFT and abs(width) < _AGREED_WIDTH)
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class Fit(Result[Posterior]):
-    """Each method's posterior for one table."""
+    """Each method's posterior for one table.
+
+    Attributes:
+        headline: The label of the result to quote.
+        model_free: The label of the marginalised GP, if it was fitted.
+        checks: How each approximation agrees with the exact posterior of the same model.
+        goodness: How well the headline's curve describes the rows.
+        before: H0 by the headline and the model-free method without the table's added rows.
+        cautions: Those of the warnings that bear on the headline.
+    """
+
+    headline: str
+    model_free: str | None
+    checks: Mapping[str, Agreement]
+    goodness: Goodness
+    before: Mapping[str, Summary]
+    cautions: tuple[str, ...]
+    setup: Setup
 
     description = "Posterior medians with 68% intervals; H0 is in km/s/Mpc."
+    probe_role = "Fitted together with"
 
-    def details(self) -> list[str]:
-        def shown(name: str, value: float) -> str:
-            text = f"{value:,.0f}" if value >= 1000 else f"{value:.3g}"
-            return f"{name.replace('_', ' ')} {value if isinstance(value, bool) else text}"
+    def tension(self, label: str) -> dict[str, float]:
+        """How many σ that result lies from Planck and from SH0ES, by its error on their side."""
+        H0, found = self[label].H0, {}
+        for name, (value, error) in published()["anchors"].items():
+            facing = H0.q84 if value > H0.median else H0.q16
+            found[name] = abs(value - H0.median) / hypot(facing - H0.median, error)
+        return found
 
-        return [
-            f"{label}: "
-            + ", ".join(shown(*item) for item in p.diagnostics.items() if item[0] not in _CRITERIA)
-            + "."
-            for label, p in self.results.items()
-        ]
+    def cells(self) -> Cells:
+        names = list(dict.fromkeys(name for p in self.results.values() for name in p.parameters))
+        rows = [[k, *map(p.parameters.get, names)] for k, p in self.results.items()]
+        return ["Method", *names], rows
 
-    def cells(self) -> tuple[Sequence[str], Sequence[Sequence[str]]]:
-        posteriors = self.results.values()
-        names = list(dict.fromkeys(name for p in posteriors for name in p.parameters))
-        criteria = [key for key in _CRITERIA if any(key in p.diagnostics for p in posteriors)]
-        rows = [
-            [label]
-            + [str(p.parameters.get(name, "")) for name in names]
-            + [f"{p.diagnostics[key]:.2f}" if key in p.diagnostics else "" for key in criteria]
-            for label, p in self.results.items()
-        ]
-        return ["Method", *names, *(_CRITERIA[key] for key in criteria)], rows
+    def entry(self, label: str) -> dict[str, Any]:
+        posterior = self[label]
+        derived = {name: asdict(summary) for name, summary in posterior.derived.items()}
+        entry = posterior_entry(posterior) | {
+            "derived": {"q0": None, "z_t": None} | derived,
+            "transition_probability": posterior.transition_probability,
+            "tension": self.tension(label),
+        }
+        if label in self.checks:
+            entry["against_exact"] = self.checks[label]._asdict()
+        if label in self.before:
+            entry["H0_before"] = asdict(self.before[label])
+        return entry
 
-    def entry(self, answer: Posterior) -> dict[str, Any]:
-        summaries = {name: asdict(summary) for name, summary in answer.parameters.items()}
-        return {**summaries, "diagnostics": dict(answer.diagnostics)}
+    def overall(self) -> dict[str, Any]:
+        headline = {"method": self.headline, "model_free": self.model_free}
+        return {
+            "headline": headline | {"cautions": list(self.cautions)},
+            "goodness": self.goodness.as_dict(),
+        }
 
 
-def fit(table: Table, methods: Methods = "all", *, seed: int = 0) -> Fit:
+def posterior_entry(posterior: Posterior) -> dict[str, Any]:
+    return {name: asdict(summary) for name, summary in posterior.parameters.items()} | {
+        "diagnostics": dict(posterior.diagnostics),
+        "best_fit": dict(posterior.best_fit),
+        "probe_chi2": dict(posterior.probe_chi2),
+        "at_prior": ", ".join(posterior.at_prior),
+    }
+
+
+def fit(table: Table, methods: Methods = "all", *, probes: Probes = (), seed: int = 0) -> Fit:
     """Estimate H0 from a table.
 
     Args:
         table: From `load`, or `Table(z, H, sigma)`.
         methods: Names such as `"exact,gp"`; the result of `methods`; or estimators, alone,
             in a list or in a dictionary of labels.
+        probes: BAO and supernovae to fit with it: names such as `"desi-dr2,pantheon-plus"`, or
+            a list of names and of what `read_bao` and `read_supernovae` return.
         seed: For methods that are given by name. An estimator carries its own.
     """
-    lineup = as_lineup(methods, seed)
-    posteriors, warnings = lineup.answers(lambda estimator: fit_one(estimator, table))
-    warnings += [f"{label}: {text}" for label, p in posteriors.items() for text in p.warnings]
-    return Fit(table, lineup, posteriors, warnings)
+    setup = Setup.of(table, methods, probes, seed)
+    return _assess(setup, setup.lineup)
 
 
-def fit_one(estimator: Estimator, table: Table) -> Posterior:
-    # On matrices this small, threads cost more than they give and change the last digits.
-    with threadpool_limits(1):
-        return estimator.fit(table)
+def fit_in_stages(
+    table: Table, methods: Methods = "all", *, probes: Probes = (), seed: int = 0
+) -> Iterator[Fit]:
+    """`fit`, preceded by its headline and model-free answer alone if those come sooner."""
+    setup, before = Setup.of(table, methods, probes, seed), None
+    names = {label: estimator.name for label, estimator in setup.lineup.estimators.items()}
+    quick = [label for label, name in names.items() if name in _QUICK]
+    if _headline(names) in quick and len(quick) < len(names):
+        with suppress(OutOfReach):  # the whole fit tells of it
+            first = _assess(setup, setup.only(quick))
+            if first.headline == _headline(names):
+                before = first.before
+                yield first
+    yield _assess(setup, setup.lineup, before)
 
 
-class Fitted(NamedTuple):
-    """One method's H0 for the real table, and for each table derived from it."""
-
-    full: float
-    estimates: Estimates
+def as_setup(table: Table, methods: Methods | Fit, probes: Probes, seed: int) -> Setup:
+    """For a larger study, which may go on from an earlier fit of the same table."""
+    if not isinstance(methods, Fit):
+        return Setup.of(table, methods, probes, seed)
+    if methods.table is not table or probes:
+        raise InputError("a study that goes on from a fit takes that fit's own table and probes")
+    return methods.setup.going_on(list(methods.results))
 
 
 def require_count(count: int, at_least: int = 2) -> None:
@@ -88,31 +155,71 @@ def require_count(count: int, at_least: int = 2) -> None:
         raise InputError(f"a study takes {at_least} to {MAX_TABLES:,} tables, not {shown}")
 
 
-def fit_many(
-    table: Table,
-    tables: Tables,
-    lineup: Lineup,
-    runner: Runner | None,
-    levels: tuple[float, ...] = LEVELS,
-) -> tuple[dict[str, Fitted], list[str]]:
-    """Every estimator on the same `tables`, with any warnings. `table` itself is fitted first,
-    so that a study of data that `fit` would refuse is refused too."""
+def _headline(names: Mapping[str, str]) -> str:
+    ranks = {name: rank for rank, name in enumerate(_PRECEDENCE)}
+    return min(names, key=lambda label: ranks.get(names[label], len(ranks)))
 
-    def check_size(estimator: Estimator) -> None:
-        if len(tables) > estimator.max_tables:
-            raise OutOfReach(
-                f"it takes at most {estimator.max_tables:,} tables, not {len(tables):,}"
-            )
 
-    def ask(estimator: Estimator) -> tuple[Posterior, Estimates]:
-        check_size(estimator)
-        ready = estimator.prepared(table, (tables[part] for part in chunks(estimator, tables)))
-        return fit_one(ready, table), (runner or Runner()).run(ready, tables, levels)
+def _assess(setup: Setup, lineup: Lineup, before: Mapping[str, Summary] | None = None) -> Fit:
+    table = setup.likelihood.table
+    posteriors, warnings = lineup.answers(setup.posterior)
+    headline = _headline({label: p.method for label, p in posteriors.items()})
+    model_free = next((label for label, p in posteriors.items() if p.method == "gp"), None)
+    exact = {p.assumptions: p.H0 for p in posteriors.values() if p.method == "exact"}
+    checks = {
+        label: Agreement.of(p.H0, exact[p.assumptions])
+        for label, p in posteriors.items()
+        if p.method != "exact" and p.assumptions in exact
+    }
+    goodness = Goodness.of(table, posteriors[headline])
+    cautions = [f"{headline}: {text}" for text in posteriors[headline].warnings]
+    cautions += _cautions(goodness, already_poor=any("χ²" in text for text in cautions))
+    warnings += [f"{label}: {text}" for label, p in posteriors.items() for text in p.warnings]
+    warnings += [
+        f"{label} disagrees with the exact posterior, by {check.shift:+.2f}σ in H0 and "
+        f"{check.width:+.0%} in its error; quote the exact one"
+        for label, check in checks.items()
+        if not check.agrees
+    ]
+    if before is None:
+        before = _before_adding(setup, [headline, model_free or headline], warnings)
+    return Fit(
+        table,
+        lineup,
+        posteriors,
+        list(dict.fromkeys(warnings + cautions)),
+        probes=setup.likelihood.probes,
+        headline=headline,
+        model_free=model_free,
+        checks=checks,
+        goodness=goodness,
+        before=before,
+        cautions=tuple(cautions),
+        setup=setup,
+    )
 
-    lineup.answers(check_size)  # refuse before any slow work
-    answers, warnings = lineup.answers(ask)
-    for label, (full, estimates) in answers.items():
-        warnings += [f"{label}: {text}" for text in full.warnings]
-        if failed := np.count_nonzero(estimates.declined):
-            warnings.append(f"{label}: {failed} of {len(tables)} fits did not converge")
-    return {label: Fitted(p.H0.median, e) for label, (p, e) in answers.items()}, warnings
+
+def _cautions(goodness: Goodness, already_poor: bool) -> list[str]:
+    cautions, outlying = [], goodness.outlying
+    if goodness.poor and not already_poor:
+        cautions.append(
+            f"the fit is poor: the chronometers have χ² = {goodness.chi2:.1f} for "
+            f"{goodness.dof:.0f} degrees of freedom (p = {goodness.p_high:.1g})"
+        )
+    if outlying.any():
+        pulls = ", ".join(f"{pull:+.1f}σ" for pull in goodness.pulls[outlying])
+        rows = goodness.table.describe_rows(outlying)
+        cautions.append(f"check {rows}: {pulls} from what the other rows predict")
+    return cautions
+
+
+def _before_adding(setup: Setup, labels: list[str], warnings: list[str]) -> dict[str, Summary]:
+    table, before = setup.likelihood.table, {}
+    if MIN_ROWS <= (~table.added).sum() < len(table):
+        earlier = Likelihood(table.keep(~table.added), setup.likelihood.probes)
+        for label in dict.fromkeys(labels):
+            try:
+                before[label] = fit_one(setup.lineup.estimators[label], earlier).H0
+            except InputError as error:
+                warnings.append(f"{label} has no answer without the added rows: {error}")
+    return before

@@ -1,53 +1,146 @@
-"""The Fisher forecast of the error on H0 from a future chronometer survey."""
+"""The error on H0 from a future survey, by fitting its points without their noise."""
 
 from __future__ import annotations
 
-from bisect import bisect_left
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from functools import partial
+from typing import Any, cast
 
 import numpy as np
 
 from analysis.arrays import Array
-from analysis.models.builtin import FLAT_LCDM
+from analysis.errors import InputError, choose
+from analysis.estimators.exact import Exact
+from analysis.estimators.lineup import methods
+from analysis.likelihood.joint import Likelihood
+from analysis.likelihood.releases import Probes
+from analysis.models.model import Model
+from analysis.models.priors import PriorLike
+from analysis.posterior import Posterior
+from analysis.studies.comparison import fit_model
+from analysis.studies.result import Cells, Result
+from analysis.studies.shared import Setup
+from analysis.support.text import cell
+from analysis.tables.loading import load
+from analysis.tables.systematics import with_systematics
+from analysis.tables.table import MIN_ROWS, Table
+
+# More points are averaged in so many bins, which changes the error by less than 0.1%.
+_BINS = 100
+WITH, WITHOUT = "with systematics", "statistical only"
 
 
-def forecast_error(
-    fiducial: Array,
-    count: float,
+class Forecast(Result[Posterior]):
+    """The result of `forecast`: the posteriors `with systematics` and `statistical only`."""
+
+    probe_role = "Fitted together with today's"
+
+    @property
+    def error(self) -> float:
+        """The expected error of H0, with the systematics unless there are none."""
+        return self.results.get(WITH, self[WITHOUT]).H0.error
+
+    @property
+    def description(self) -> str:
+        return (
+            "Expected errors (half the 16-84% range; H0 in km/s/Mpc) with {count:,} new points of "
+            "{percent:g}% error each, spread evenly from z = {z_range[0]:g} to {z_range[1]:g}, "
+            "if H0 = {true_H0:.2f}."
+        ).format(percent=100 * np.array(self.settings["precision"]), **self.settings)
+
+    def cells(self) -> Cells:
+        return ["Errors", *(f"σ({name})" for name in self[WITHOUT].parameters)], [
+            [label, *(cell(s.error, "#.3g") for s in p.parameters.values())]
+            for label, p in self.results.items()
+        ]
+
+    def entry(self, label: str) -> dict[str, Any]:
+        return {"errors": {name: s.error for name, s in self[label].parameters.items()}}
+
+    def overall(self) -> dict[str, Any]:
+        return {"error": self.error}
+
+
+def forecast(
+    count: int,
     precision: float,
-    fractions: Callable[[Array], Array] | None = None,
+    *,
     z_range: tuple[float, float] = (0.07, 2.0),
-) -> float:
-    """σ(H0) in flat ΛCDM from `count` points spread evenly over `z_range`.
+    systematics: str | float = "moresco2020",
+    table: Table | None = None,
+    probes: Probes = (),
+    model: str | Model = "flat-lcdm",
+    priors: Mapping[str, PriorLike] | None = None,
+    seed: int = 0,
+) -> Forecast:
+    """The errors that a survey would give, if the model's best fit to today's data is true.
 
     Args:
-        fiducial: H0 and Om0.
-        count: The number of points.
-        precision: Each point's fractional error.
-        fractions: Maps z to the fractional size of each fully correlated systematic.
-        z_range: The lowest and highest redshift.
+        count: The number of new points.
+        precision: Each point's statistical error as a fraction of H, such as 0.05.
+        z_range: The redshifts between which they are spread evenly.
+        systematics: `moresco2020`; a fraction, for one error of calibration that all rows share;
+            or `none`. They apply to the new rows, and to those of `table`. If that has
+            `moresco2020` in some rows only, those keep them.
+        table: Measurements to fit with the new points. Without it these stand alone, and the
+            true curve is fitted to `cc-latest`.
+        probes: As for `fit`.
+        model: As for `methods`.
+        priors: As for `methods`.
+        seed: Fixes the chains, for a model that `exact` declines.
     """
-    edges, step = np.linspace(*z_range, 401), 1e-6
-    z = (edges[1:] + edges[:-1]) / 2
-    log_H = np.log(FLAT_LCDM.H(z, fiducial + step * np.eye(3, 2, -1)))
-    slopes = ((log_H[1:] - log_H[0]) / step).T
-    if fractions is not None:
-        slopes = np.hstack([slopes, fractions(z)])
-    # Each systematic is a further parameter, with a unit normal prior.
-    prior = np.diag(np.arange(slopes.shape[1]) >= 2)
-    fisher = slopes.T @ slopes * count / (len(z) * precision**2) + prior
-    return float(np.sqrt(np.linalg.inv(fisher)[0, 0]))
+    if not (count >= (MIN_ROWS if table is None else 1) and count % 1 == 0 and 0 < precision < 1):
+        raise InputError(
+            f"a forecast takes a whole number of points, {MIN_ROWS} or more if they stand alone, "
+            f"and a precision below 1, such as 0.05 for 5%; not {count} and {precision}"
+        )
+    if not 0 <= z_range[0] <= z_range[1] < np.inf:
+        raise InputError(f"z_range must run from a low to a high redshift, not {z_range}")
+    lineup = methods("exact", model=model, priors=priors)
+    today = Setup.of(load("cc-latest") if table is None else table, lineup, probes, seed).likelihood
+    cosmology = cast(Exact, lineup.estimators["exact"]).model
+    best = fit_model(cosmology, today, seed)[1].best_fit
+    curve = partial(cosmology.H, points=np.array([best[name] for name in cosmology.parameters]))
+
+    bins = min(int(count), _BINS)
+    z = np.linspace(*z_range, 2 * bins + 1)[1::2]
+    rows = z, curve(z), precision * curve(z) * np.sqrt(bins / count)
+    surveys = _surveys(table, rows, systematics, curve)
+    estimators, posteriors = {}, {}
+    for label, survey in surveys.items():
+        likelihood = Likelihood(survey, today.probes)
+        estimators[label], posteriors[label] = fit_model(cosmology, likelihood, seed)
+    warnings = [f"{label}: {text}" for label, p in posteriors.items() for text in p.warnings]
+    settings = {"count": int(count), "precision": precision, "z_range": z_range}
+    settings |= {"systematics": systematics, "true_H0": best["H0"], "seed": seed}
+    lineup, shown = replace(lineup, estimators=estimators), surveys.get(WITH, surveys[WITHOUT])
+    return Forecast(shown, lineup, posteriors, warnings, settings, today.probes)
 
 
-def points_needed(
-    goal: float,
-    fiducial: Array,
-    precision: float,
-    fractions: Callable[[Array], Array] | None = None,
-) -> int | None:
-    """The fewest points whose `forecast_error` meets `goal`; None if a million do not."""
-    counts = range(1, 1_000_001)
-    index = bisect_left(
-        counts, True, key=lambda n: forecast_error(fiducial, n, precision, fractions) <= goal
-    )
-    return counts[index] if index < len(counts) else None
+def _surveys(
+    table: Table | None,
+    rows: tuple[Array, Array, Array],
+    systematics: str | float,
+    curve: Callable[[Array], Array],
+) -> dict[str, Table]:
+    """The new `rows` after those of `table`, with the systematics and without."""
+    if table is None:
+        plain = Table(*rows, name="forecast")
+    else:
+        plain = table.without_systematics().add(*rows)
+    if isinstance(systematics, str):
+        if not choose({"moresco2020": True, "none": False}, systematics, "systematics"):
+            return {WITHOUT: plain}
+        affected = plain.z >= 0
+        if table is not None and table.systematics:
+            affected[: len(table)] = table.systematics.rows
+        return {WITH: with_systematics(plain, affected), WITHOUT: plain}
+    if not 0 < systematics < 1:
+        raise InputError(f"a shared error is a fraction between 0 and 1, not {systematics}")
+    shared = systematics * curve(plain.z)
+    survey = plain.with_covariance(plain.covariance + np.outer(shared, shared))
+    return {
+        WITH: survey.with_note(f"All rows share an error of {systematics:.1%}."),
+        WITHOUT: plain,
+    }

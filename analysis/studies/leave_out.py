@@ -2,59 +2,106 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from analysis.arrays import Array
-from analysis.errors import choose
-from analysis.estimators.lineup import Methods, as_lineup
+from analysis.estimators.lineup import Methods
+from analysis.likelihood.releases import Probes
 from analysis.posterior import MEDIAN
-from analysis.studies.fitting import fit_many
-from analysis.studies.result import Result
+from analysis.studies.fitting import Fit, as_setup
+from analysis.studies.result import Cells, Result, finite
 from analysis.studies.runner import Runner
-from analysis.studies.subsets import rows_to_drop
-from analysis.tables.batch import Batch
+from analysis.studies.shared import declined_warnings
+from analysis.studies.subsets import groups_by, rows_to_drop
+from analysis.support.text import cell
+from analysis.tables.systematics import subsets_of
 from analysis.tables.table import Table
 
 
 class Shifts(NamedTuple):
-    """H0 from the `full` table, and H0 without each row or group minus that."""
+    """H0 from the `full` table, and H0 without each row or group minus that. The `shift` is NaN
+    where `fit` would refuse or decline what is left."""
 
     full: float
     shift: Array
 
+    @property
+    def declined(self) -> int:
+        return int(np.isnan(self.shift).sum())
+
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class Influence(Result[Shifts]):
-    """The result of `influence`; `groups` holds the rows that were left out together."""
+    """The result of `influence`. `groups` maps each row's number, or each value of the column,
+    to the indices of the rows that were left out together."""
 
     groups: dict[str, Array]
     description = "H0 without these rows minus H0 with all rows, in km/s/Mpc."
 
-    def cells(self) -> tuple[Sequence[str], Sequence[Sequence[str]]]:
-        shifts = np.column_stack([answer.shift for answer in self.results.values()])
+    def shifts(self, label: str) -> dict[str, float]:
+        """That method's shifts, by the names in `groups`."""
+        return dict(zip(self.groups, self[label].shift.tolist(), strict=True))
+
+    def largest(self, label: str, n: int = 3) -> dict[str, float]:
+        """The `n` largest of them."""
+        answered = [item for item in self.shifts(label).items() if np.isfinite(item[1])]
+        return dict(sorted(answered, key=lambda item: -abs(item[1]))[:n])
+
+    @property
+    def findings(self) -> list[str]:
+        found: dict[str, list[str]] = {}
+        for label in self.results:
+            for name, shift in self.largest(label, 1).items():
+                found.setdefault(name, []).append(f"{cell(shift, '+.2f')} ({label})")
+        return [
+            f"H0 moves most without {self.settings['by'] or 'row'} {name} "
+            f"(z = {self._redshifts(name)}): by {', '.join(shifts)}."
+            for name, shifts in found.items()
+        ]
+
+    def _redshifts(self, name: str) -> str:
+        z = self.table.z[self.groups[name]]
+        return "–".join(dict.fromkeys([f"{z.min():g}", f"{z.max():g}"]))
+
+    def cells(self) -> Cells:
+        columns = [self.shifts(label) for label in self.results]
         rows = [
-            [name, "–".join(f"{z:g}" for z in np.unique(self.table.z[rows])[[0, -1]][: len(rows)])]
-            + [f"{shift:+z.2f}".replace("-", "−") for shift in by_method]
-            for (name, rows), by_method in zip(self.groups.items(), shifts, strict=True)
+            [name, self._redshifts(name), *(cell(c[name], "+z.2f") or "no fit" for c in columns)]
+            for name in self.groups
         ]
         return [str(self.settings["by"] or "Row"), "z", *self.results], rows
 
-    def entry(self, answer: Shifts) -> dict[str, Any]:
-        return {"full": answer.full, "shift": answer.shift.tolist()}
+    def records(self) -> list[dict[str, Any]]:
+        """One for each row or group, with each method's shift under its label."""
+        shifts, z = {label: finite(self.shifts(label)) for label in self.results}, self.table.z
+        by = self.settings["by"]
+        return [
+            (
+                {str(by): name, "z_min": float(z[rows].min()), "z_max": float(z[rows].max())}
+                if by
+                else {"Row": int(name), "z": z[rows].item()}
+            )
+            | {label: column[name] for label, column in shifts.items()}
+            for name, rows in self.groups.items()
+        ]
 
-    def as_dict(self) -> dict[str, Any]:
-        return {"left_out": list(self.groups), **super().as_dict()}
+    def entry(self, label: str) -> dict[str, Any]:
+        answer = self[label]
+        return {"full": answer.full, "shift": answer.shift.tolist(), "declined": answer.declined}
+
+    def overall(self) -> dict[str, Any]:
+        return {"left_out": list(self.groups)}
 
 
 def influence(
     table: Table,
-    methods: Methods = "all",
+    methods: Methods | Fit = "all",
     *,
     by: str | None = None,
+    probes: Probes = (),
     seed: int = 0,
     runner: Runner | None = None,
 ) -> Influence:
@@ -62,22 +109,18 @@ def influence(
 
     The other arguments are those of `mrsa`.
     """
-    names = np.arange(1, len(table) + 1).astype(str)
-    if by is not None:
-        names = np.array(choose(table.columns, by, "column"))
-    groups = {name: np.flatnonzero(names == name) for name in dict.fromkeys(names.tolist())}
-    sizes = np.array([len(rows) for rows in groups.values()])
+    groups = groups_by(table, by)
+    left_out = list(groups.values())
+    sizes = np.array([len(rows) for rows in left_out])
     rows_to_drop(table, "all", len(table), len(table) - sizes.max())
 
-    lineup = as_lineup(methods, seed)
-    results: dict[str, Shifts] = {}
-    warnings: list[str] = []
-    for size in np.unique(sizes):  # the tables of a batch drop equally many rows
-        batch = Batch.of(table, np.array([rows for rows in groups.values() if len(rows) == size]))
-        fitted, found = fit_many(table, batch, lineup, runner, MEDIAN)
-        warnings += found
-        for label, (full, estimates) in fitted.items():
-            shifts = results.setdefault(label, Shifts(full, np.full(len(groups), np.nan)))
-            shifts.shift[sizes == size] = estimates.median - full
+    setup = as_setup(table, methods, probes, seed)
+    # The tables of a batch drop equally many rows.
+    parts = [np.array([r for r in left_out if len(r) == size]) for size in np.unique(sizes)]
+    fitted, warnings = setup.fit_many([subsets_of(table, part) for part in parts], runner, MEDIAN)
+    places = np.argsort(np.argsort(sizes, kind="stable"))
+    results = {k: Shifts(full, e.median[places] - full) for k, (full, e) in fitted.items()}
+    warnings += declined_warnings({k: s.declined for k, s in results.items()}, len(sizes), "tables")
     settings = {"by": by, "seed": seed}
-    return Influence(table, lineup, results, list(dict.fromkeys(warnings)), settings, groups=groups)
+    probes = setup.likelihood.probes
+    return Influence(table, setup.lineup, results, warnings, settings, probes, groups=groups)

@@ -6,10 +6,11 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.polynomial import Polynomial
-from scipy.optimize import linprog
 
 from analysis.arrays import Array
 from analysis.errors import InputError, choose
+from analysis.likelihood.probe import Probe
+from analysis.models.priors import Prior
 from analysis.studies.truths import Truth
 from analysis.tables.batch import Batch
 from analysis.tables.table import Table
@@ -21,6 +22,8 @@ RECIPES = {
     "paper-printed": "the paper's recipe with the error itself added, as its Eq. 22 is printed",
 }
 MAX_CELLS = 20_000_000
+# A prior that is narrower than this change of H0 would move its parameter helps to measure H0.
+_TELLING_CHANGE = 1.2
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,6 +41,8 @@ class Envelope:
 
     @classmethod
     def of(cls, table: Table) -> Envelope:
+        from scipy.optimize import linprog
+
         fractional = table.sigma / table.H
         outliers = fractional > 2 * np.median(fractional)
         design = np.vander(table.z[~outliers], 2, increasing=True)
@@ -79,3 +84,38 @@ def noisy_copies(table: Table, curves: Array, rng: np.random.Generator) -> Batch
     """Each row of `curves` as the table's instrument would measure it."""
     H = curves + table.noise.colour(rng.standard_normal(curves.shape))
     return Batch.stacked(table.z, H, table.sigma, table.correlation)
+
+
+@dataclass(frozen=True, eq=False)
+class MockProbes:
+    """Called with a mock's index, gives the `probes` as they might have measured the truth.
+
+    A nuisance parameter is the one that best fits the real probe. If its prior helps to measure
+    H0 it is drawn from that prior, which is then as uncertain in the mocks as it claims to be.
+    """
+
+    probes: tuple[Probe, ...]
+    rates: tuple[Array, ...]  # the true E at each probe's redshifts
+    H0: float
+    Ok0: float
+    seed: int
+
+    @classmethod
+    def of(cls, probes: tuple[Probe, ...], truth: Truth, seed: int) -> MockProbes:
+        rates = tuple(truth.curve(probe.z) / truth.H0 for probe in probes)
+        return cls(probes, rates, truth.H0, truth.Ok0, seed)
+
+    def __call__(self, index: int) -> tuple[Probe, ...]:
+        rng = np.random.default_rng([self.seed, index, 1])
+        return tuple(
+            probe.simulated(self.H0, E, self.Ok0, self._nuisance(probe, E, rng), rng)
+            for probe, E in zip(self.probes, self.rates, strict=True)
+        )
+
+    def _nuisance(self, probe: Probe, E: Array, rng: np.random.Generator) -> float:
+        if not isinstance(probe.prior, Prior):
+            return probe.prior
+        amplitude = probe.parabola(E, np.array(self.Ok0)).best
+        best, moved = probe.nuisance_at(self.H0 * np.array([1, _TELLING_CHANGE]), amplitude)
+        low, high, drawn = probe.prior.ppf(np.array([0.16, 0.84, rng.random()]))
+        return float(drawn if high - low < abs(moved - best) else best)

@@ -7,7 +7,7 @@ so the numbers never depend on where it ran.
 from __future__ import annotations
 
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from itertools import starmap
 from typing import Any, Protocol
@@ -16,6 +16,7 @@ from threadpoolctl import threadpool_limits
 
 from analysis.errors import InputError
 from analysis.estimators.base import Estimator
+from analysis.likelihood.probe import Probe
 from analysis.posterior import LEVELS, Estimates
 from analysis.support import cache
 from analysis.support.progress import progress_bar
@@ -24,8 +25,11 @@ from analysis.tables.batch import Batch
 
 _WORTH_WORKERS = 4.0  # seconds of work; starting a worker costs one or two
 _WORTH_SAVING = 1.0
+_FITTED_SINGLY = 20  # tables in a chunk, when each has probes of its own
 
-Task = tuple[int, Estimator, Batch, tuple[float, ...]]
+DrawProbes = Callable[[int], tuple[Probe, ...]]  # for the table with that index in its study
+Beside = tuple[Probe, ...] | DrawProbes
+Task = tuple[int, Estimator, Batch, tuple[float, ...], Beside]
 
 
 class Tables(Protocol):
@@ -36,16 +40,21 @@ class Tables(Protocol):
     def __getitem__(self, tables: slice) -> Batch: ...
 
 
-def chunks(estimator: Estimator, tables: Tables) -> list[slice]:
+def chunks(estimator: Estimator, tables: Tables, probes: Beside = ()) -> list[slice]:
     size = estimator.chunk_size(tables[:2])
+    size = min(size, _FITTED_SINGLY) if callable(probes) else size
     return [slice(start, start + size) for start in range(0, len(tables), size)]
 
 
 def fit_chunk(
-    index: int, estimator: Estimator, batch: Batch, levels: tuple[float, ...]
+    index: int, estimator: Estimator, batch: Batch, levels: tuple[float, ...], probes: Beside
 ) -> tuple[int, Estimates]:
     with threadpool_limits(1):
-        return index, estimator.fit_batch(batch, levels)
+        if not callable(probes):
+            return index, estimator.fit_batch(batch, levels, probes)
+        singles = (batch[table : table + 1] for table in range(len(batch)))
+        parts = [estimator.fit_batch(one, levels, probes(one.first)) for one in singles]
+        return index, Estimates.join(parts)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -67,18 +76,22 @@ class Runner:
             raise InputError("give jobs or a scheduler, not both")
 
     def run(
-        self, estimator: Estimator, tables: Tables, levels: tuple[float, ...] = LEVELS
+        self,
+        estimator: Estimator,
+        tables: Tables,
+        levels: tuple[float, ...] = LEVELS,
+        probes: Beside = (),
     ) -> Estimates:
-        parts, started = chunks(estimator, tables), time.monotonic()
+        parts, started = chunks(estimator, tables, probes), time.monotonic()
         module = type(estimator).__module__
         # An edit to a user's own estimator would not change the key.
         keep = cache.keeps_results() and module.startswith("analysis.")
-        study = cache.fingerprint(cache.code_fingerprint(), estimator, tables, levels)
+        study = cache.fingerprint(cache.code_fingerprint(), estimator, tables, levels, probes)
         keys = [f"{study}-{index}" for index in range(len(parts))]
         stored = enumerate(map(cache.load, keys))
         done = {index: Estimates(levels, **arrays) for index, arrays in stored if arrays}
         missing = [index for index in range(len(parts)) if index not in done]
-        tasks = ((index, estimator, tables[parts[index]], levels) for index in missing)
+        tasks = ((index, estimator, tables[parts[index]], levels, probes) for index in missing)
 
         unsaved = []
         with progress_bar(estimator.name, len(tables)) as bar:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from math import comb
@@ -12,13 +11,15 @@ import numpy as np
 
 from analysis.arrays import Array
 from analysis.estimators.base import Estimator
-from analysis.estimators.lineup import Methods, as_lineup
+from analysis.estimators.lineup import Methods
+from analysis.likelihood.releases import Probes
 from analysis.posterior import MEDIAN, Estimates
 from analysis.studies import statistics
-from analysis.studies.fitting import fit_many, require_count
+from analysis.studies.fitting import Fit, as_setup, require_count
 from analysis.studies.mocks import mock_tables
-from analysis.studies.result import Result
+from analysis.studies.result import Cells, Result, with_declined
 from analysis.studies.runner import Runner, Tables
+from analysis.studies.shared import declined_warnings
 from analysis.studies.subsets import EverySubset, random_subsets, region_rows, rows_to_drop
 from analysis.studies.truths import model_truth
 from analysis.tables.batch import Batch
@@ -34,9 +35,15 @@ class Spread:
     full: float
     estimates: Estimates
 
-    @property
+    @cached_property
     def values(self) -> Array:
-        return self.estimates.median
+        """H0 from each subset, but for the `declined` ones."""
+        return self.estimates.median[~self.estimates.declined]
+
+    @property
+    def declined(self) -> int:
+        """How many subsets `fit` would refuse or decline."""
+        return len(self.estimates) - len(self.values)
 
     @cached_property
     def mode(self) -> float:
@@ -44,7 +51,8 @@ class Spread:
 
     @cached_property
     def percentiles(self) -> dict[float, float]:
-        return dict(zip(PERCENTILES, np.percentile(self.values, PERCENTILES).tolist(), strict=True))
+        found = statistics.percentiles(self.values, PERCENTILES)
+        return dict(zip(PERCENTILES, found.tolist(), strict=True))
 
     @cached_property
     def ranges(self) -> Array:
@@ -69,32 +77,39 @@ class Sensitivity(Result[Spread]):
         rows = f"{keep} of {of} rows" + ("" if region == "all" else f" at {region} redshift")
         return f"H0 in km/s/Mpc from {len(self.subsets):,} subsets, each keeping {rows}."
 
-    def cells(self) -> tuple[Sequence[str], Sequence[Sequence[str]]]:
+    @property
+    def findings(self) -> list[str]:
+        ranges = [f"{s.ranges[1]:.1f} ({k})" for k, s in self.results.items() if len(s.values)]
+        return [f"The central 95% of the subsets span {', '.join(ranges)} km/s/Mpc."] * bool(ranges)
+
+    def cells(self) -> Cells:
         header = ["Method", "Full table", "Mode", *(f"{p}%" for p in PERCENTILES), "95% range"]
-        return header, [
-            [label, *(f"{x:.2f}" for x in (s.full, s.mode, *s.percentiles.values(), s.ranges[1]))]
+        rows = [
+            [label, s.full, s.mode, *s.percentiles.values(), s.ranges[1]]
             for label, s in self.results.items()
         ]
+        return with_declined(header, rows, [s.declined for s in self.results.values()])
 
-    def entry(self, answer: Spread) -> dict[str, Any]:
-        percentiles = {str(percent): value for percent, value in answer.percentiles.items()}
-        count = len(answer.values)
+    def entry(self, label: str) -> dict[str, Any]:
+        spread = self[label]
         return {
-            "count": count,
-            "full": answer.full,
-            "mode": answer.mode,
-            "percentiles": percentiles,
+            "count": len(spread.values),
+            "declined": spread.declined,
+            "full": spread.full,
+            "mode": spread.mode,
+            "percentiles": {str(percent): value for percent, value in spread.percentiles.items()},
         }
 
 
 def mrsa(
     table: Table,
-    methods: Methods = "all",
+    methods: Methods | Fit = "all",
     *,
     region: str = "all",
     keep: int | None = None,
     draws: int | Literal["all"] = 1000,
     always: str | None = None,
+    probes: Probes = (),
     seed: int = 0,
     runner: Runner | None = None,
 ) -> Sensitivity:
@@ -102,11 +117,12 @@ def mrsa(
 
     Args:
         table: The full table.
-        methods: As for `fit`.
+        methods: As for `fit`; or a fit of this table, to go on with its methods and probes.
         region: Drop rows anywhere (`all`), or only in the `low` or `high` half by redshift.
         keep: How many of the region's rows to keep; by default the paper's fraction.
         draws: The number of random subsets, or `all` for every subset once.
         always: A condition, such as `"z=1.53"`, on rows that are never dropped.
+        probes: As for `fit`. Only the chronometers are resampled.
         seed: Fixes the subsets, and methods that are given by name.
         runner: Where to run; by default on every local core.
     """
@@ -127,12 +143,15 @@ def mrsa(
         dropped = random_subsets(candidates, drop, draws, seed)
         unique, order = np.unique(dropped, axis=0, return_inverse=True)
         subsets, distinct = Batch.of(table, dropped), Batch.of(table, unique)
-    lineup = as_lineup(methods, seed)
+    setup = as_setup(table, methods, probes, seed)
     levels = MEDIAN if draws == "all" else (0.16, 0.5, 0.84)
-    fitted, warnings = fit_many(table, distinct, lineup, runner, levels)
+    fitted, warnings = setup.fit_many([distinct], runner, levels)
     spreads = {label: Spread(full, estimates[order]) for label, (full, estimates) in fitted.items()}
     settings |= {"draws": draws, "always": always, "seed": seed}
-    return Sensitivity(table, lineup, spreads, warnings, settings, subsets=subsets)
+    declined = {label: spread.declined for label, spread in spreads.items()}
+    warnings += declined_warnings(declined, len(subsets), "subsets")
+    probes = setup.likelihood.probes
+    return Sensitivity(table, setup.lineup, spreads, warnings, settings, probes, subsets=subsets)
 
 
 def mock_scatter(
@@ -143,4 +162,4 @@ def mock_scatter(
     drop = rows_to_drop(table, "all", len(table), None)
     dropped = random_subsets(np.arange(len(table)), drop, draws, seed)
     batches = (Batch.of(clean.table(index), dropped) for index in range(mocks))
-    return np.array([Runner().run(estimator, batch, MEDIAN).median.std() for batch in batches])
+    return np.array([np.nanstd(Runner().run(estimator, b, MEDIAN).median) for b in batches])

@@ -1,8 +1,8 @@
-"""Summaries of a set of estimates, and their Monte Carlo errors."""
+"""Summaries of a set of estimates, and their Monte Carlo errors; NaN if there are too few."""
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
@@ -14,6 +14,8 @@ Statistics = Callable[[Array], Array]
 
 def mean(values: Array) -> Measured:
     """Also right for a fraction, given booleans."""
+    if len(values) < 2:
+        return Measured(np.nan, np.nan)
     return Measured(float(values.mean()), float(values.std(ddof=1) / np.sqrt(len(values))))
 
 
@@ -35,16 +37,20 @@ def bootstrap(statistics: Statistics, values: Array) -> list[Measured]:
     return list(map(Measured, statistics(values).tolist(), errors.tolist()))
 
 
+def percentiles(values: Array, percents: Sequence[float]) -> Array:
+    return np.percentile(values, percents) if len(values) else np.full(len(percents), np.nan)
+
+
 def central_ranges(values: Array) -> Array:
     """The widths of the central 68% and 95% intervals."""
-    return np.percentile(values, [84, 97.5]) - np.percentile(values, [16, 2.5])
+    return percentiles(values, [84, 97.5]) - percentiles(values, [16, 2.5])
 
 
 def mode(values: Array) -> float:
     """The peak of a Gaussian kernel density estimate with Scott's bandwidth."""
     bandwidth = values.std(ddof=1) * len(values) ** -0.2 if len(values) > 1 else 0
     if bandwidth < 1e-9:
-        return float(values[0])
+        return float(values[0]) if len(values) else np.nan
     counts, edges = np.histogram(values, 4096)
     reach = int(min(5 * bandwidth / (edges[1] - edges[0]), 4095))
     kernel = np.exp(-0.5 * (np.arange(-reach, reach + 1) * (edges[1] - edges[0]) / bandwidth) ** 2)

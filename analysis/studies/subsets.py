@@ -38,6 +38,12 @@ def rows_to_drop(table: Table, region: str, candidates: int, keep: int | None) -
     return candidates - keep
 
 
+def groups_by(table: Table, column: str | None) -> dict[str, Array]:
+    """The indices of the rows with each value of `column`; by default, of each row's number."""
+    names = np.array(table.rows if column is None else choose(table.columns, column, "column"), str)
+    return {name: np.flatnonzero(names == name) for name in dict.fromkeys(names.tolist())}
+
+
 def random_subsets(candidates: Array, drop: int, draws: int, seed: int) -> Array:
     """Independent, equally likely choices of rows to drop; shape (draws, drop)."""
     if draws * len(candidates) > MAX_CELLS:

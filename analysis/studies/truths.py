@@ -1,24 +1,24 @@
-"""The curves that mock tables are drawn around, each fitted to the real table."""
+"""The curves that mock tables are drawn around, each fitted to the real data."""
 
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import partial
 
 import numpy as np
-from scipy.linalg import block_diag
 
 from analysis.arrays import Array
 from analysis.estimators.exact import Exact
-from analysis.models.builtin import FLAT_LCDM, flat_cpl
+from analysis.likelihood.joint import Data, Likelihood
+from analysis.models.builtin import CPL, FLAT_LCDM
 from analysis.models.model import Model
 from analysis.models.priors import Uniform
 from analysis.posterior import Posterior
-from analysis.studies.fitting import fit_one
+from analysis.studies.shared import fit_one
 from analysis.tables.table import Table
 
-EVOLVING = Model("w0 = -0.7, wa = -1", partial(flat_cpl, w0=-0.7, wa=-1.0), FLAT_LCDM.priors)
+EVOLVING = replace(CPL.with_priors({"w0": -0.7, "wa": -1.0}), name="w0 = -0.7, wa = -1")
 
 
 @dataclass(frozen=True)
@@ -29,36 +29,39 @@ class Truth:
         name: What to call it in output.
         curve: H at an array of redshifts.
         scattered: The paper's variant, which redraws the curve within its error at every point.
+        Ok0: The curvature, for the distances of simulated BAO and supernovae.
     """
 
     name: str
     curve: Callable[[Array], Array]
     scattered: Callable[[Array, np.random.Generator], Array] | None = None
+    Ok0: float = field(default=0.0, kw_only=True)
 
     @property
     def H0(self) -> float:
         return float(self.curve(np.zeros(1))[0])
 
 
-def model_truth(table: Table, model: Model = FLAT_LCDM) -> Truth:
+def model_truth(data: Data, model: Model = FLAT_LCDM) -> Truth:
     """The model at its posterior medians."""
     # Whether the table suits a method's prior on H0 is for that method to say.
     model = model.with_priors({"H0": Uniform(1, 1000), **model.priors})
-    summaries = fit_one(Exact(model), table).parameters.values()
-    median, error = np.array([(summary.median, summary.error) for summary in summaries]).T
+    fitted = fit_one(Exact(model), data).parameters
+    median, error = np.array([fitted[name].measured for name in model.parameters]).T
 
     def scattered(z: Array, rng: np.random.Generator) -> Array:
         points = rng.normal(median, error, (*z.shape, len(median))).clip(*model.parameters.bounds)
         return model.H(z[..., None], points)[..., 0]
 
-    return Truth(model.name, lambda z: model.H(z, median), scattered)
+    return Truth(model.name, lambda z: model.H(z, median), scattered, Ok0=float(model.Ok0(median)))
 
 
-def gp_truth(table: Table) -> Truth:
+def gp_truth(data: Data) -> Truth:
     """The best-fit GP. The paper's variant first adds this fit's H0 to the table and refits."""
     from analysis.estimators.gp import GP
 
-    grid = np.linspace(0, 1.5 * table.z.max() + 0.5, 300)
+    table = Likelihood.of(data).table
+    grid = np.linspace(0, 1.5 * Likelihood.of(data).z_max + 0.5, 300)
     median = fit_one(GP(marginalise=False), table).reconstruct(grid).H.median
 
     def scattered(z: Array, rng: np.random.Generator) -> Array:
@@ -75,12 +78,10 @@ def anchored_gp(table: Table) -> Posterior:
 
     gp = GP(marginalise=False)
     H0 = fit_one(gp, table).H0
-    z, H, sigma = np.column_stack([(0, H0.mean, H0.sd), np.array([table.z, table.H, table.sigma])])
-    correlation = None if table.correlation is None else block_diag(1, table.correlation)
-    return fit_one(gp, Table(z, H, sigma, correlation=correlation, name=table.name))
+    return fit_one(gp, table.add(0.0, H0.mean, H0.sd))
 
 
-TRUTHS: dict[str, Callable[[Table], Truth]] = {
+TRUTHS: dict[str, Callable[[Data], Truth]] = {
     "lcdm": model_truth,
     "gp": gp_truth,
     "evolving": partial(model_truth, model=EVOLVING),

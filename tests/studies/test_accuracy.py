@@ -1,4 +1,7 @@
+import json
+from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 import pytest
@@ -6,16 +9,14 @@ from scipy import stats
 
 import analysis as h0
 from analysis.studies.accuracy import calibration_ranks
-from analysis.studies.forecast import forecast_error, points_needed
 from analysis.studies.mocks import Envelope, mock_tables
-from analysis.tables.systematics import fractions
 
 LINE = h0.Truth("line", lambda z: 70 + 50 * z)
 
 
 @dataclass(frozen=True)
 class Overconfident(h0.Exact):
-    def fit_batch(self, batch, levels):
+    def fit_batch(self, batch, levels, probes):
         return super().fit_batch(
             replace(batch, noise=replace(batch.noise, sigma=0.7 * batch.sigma)), levels
         )
@@ -67,11 +68,53 @@ def test_the_envelope_finds_planted_lines_and_an_outlier():
     np.testing.assert_allclose([lines.lower.coef, lines.upper.coef], [[5, 4], [9, 7]])
 
 
-@pytest.mark.parametrize("systematics", [None, fractions])
-def test_the_forecast_matches_a_fit_of_noiseless_points(systematics):
-    fiducial, z = np.array([68, 0.32]), 0.07 + 1.93 * (np.arange(200) + 0.5) / 200
-    H = h0.FLAT_LCDM.H(z, fiducial)
-    table = h0.Table(z, H, 0.1 * H)
-    error = h0.Exact().fit(h0.with_systematics(table) if systematics else table).H0.sd
-    assert forecast_error(fiducial, 200, 0.1, systematics) == pytest.approx(error, rel=0.01)
-    assert points_needed(error, fiducial, 0.1, systematics) == pytest.approx(200, rel=0.08)
+def test_the_log_score_of_a_gaussian_posterior(cc33):
+    fixed = h0.Exact(h0.FLAT_LCDM.with_priors({"Om0": 0.3}))
+    truth = h0.Truth("flat", lambda z: 70 * h0.FLAT_LCDM.expansion(z, 0.3))
+    found = h0.simulate(cc33, fixed, truth=truth, draws=300)["exact"]
+    sd = ((truth.curve(cc33.z) / 70 / cc33.sigma) ** 2).sum() ** -0.5
+    expected = stats.norm(found.values, sd).logpdf(70).mean()
+    assert found.log_score.value == pytest.approx(expected, abs=1e-3)
+
+
+def test_mocks_that_fit_would_refuse_are_counted_apart(cc33):
+    near_edge = h0.Truth("high", lambda z: 95 * h0.FLAT_LCDM.expansion(z, 0.3))
+    study = h0.simulate(cc33, "exact", truth=near_edge, draws=12)
+    answered = []
+    for index in range(12):
+        with suppress(h0.InputError):
+            answered.append(h0.Exact().fit(study.mocks.table(index)).H0.median)
+    entry = study.as_dict()["results"]["exact"]
+    assert 0 < entry["declined"] == 12 - len(answered) and "No fit" in repr(study)
+    assert entry["mean"] == pytest.approx(np.mean(answered), abs=2e-3)
+
+
+def test_a_study_with_no_answer_at_all_is_still_json(cc33):
+    beyond = h0.Truth("far", lambda z: 150 + 0 * z)
+    study = h0.simulate(cc33, "exact", truth=beyond, draws=3)
+    assert (
+        json.loads(json.dumps(study.as_dict(), allow_nan=False))["results"]["exact"]["mean"] is None
+    )
+
+
+@pytest.mark.parametrize("priors", [{}, {"rd": "normal:147,1"}])
+def test_coverage_with_probes_is_honest_only_if_they_are_redrawn(priors):
+    # Precise rows at z = 1 leave the extrapolation to z = 0, and so most of the error, to BAO.
+    table = h0.Table([0.99, 1, 1.01], [120, 120.7, 121.4], [0.3] * 3)
+    study = partial(
+        h0.simulate, table, h0.methods("exact", priors=priors), probes="desi-dr2", draws=80
+    )
+    redrawn, real = study()["exact"], study(real_probes=True)["exact"]
+    assert redrawn.sd.value == pytest.approx(redrawn.quoted_error.value, rel=0.2)
+    assert real.sd.value < 0.6 * real.quoted_error.value
+
+
+def test_the_bands_of_om_and_w_cover(synthetic):
+    design, z = synthetic(precision=0.02), np.array([0.3, 1.2])
+    truth = h0.Truth("flat", lambda z: 70 * h0.FLAT_LCDM.expansion(z, 0.3))
+    mocks, held = mock_tables(design, truth, "realistic", 60, 0), []
+    for index in range(len(mocks)):
+        found = h0.Exact().fit(mocks.table(index))
+        Om, w = found.band("Om", z), found.band("w", z, Om0=0.3)
+        held.append([(Om.q16 < 0.3) & (Om.q84 > 0.3), (w.q16 < -1) & (w.q84 > -1)])
+    np.testing.assert_allclose(np.mean(held, axis=0), 0.68, atol=0.15)

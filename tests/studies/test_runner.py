@@ -25,7 +25,7 @@ def instrumented(on_chunk):
         def chunk_size(self, batch):
             return 2
 
-        def fit_batch(self, batch, levels):
+        def fit_batch(self, batch, levels, probes):
             on_chunk(batch.first)
             return h0.Emcee.fit_batch(self, batch, levels)
 

@@ -46,19 +46,31 @@ def test_each_value_belongs_to_its_subset(correlated):
     np.testing.assert_allclose(study["exact"].values, expected, atol=2e-3)
 
 
-def test_influence_is_the_fit_without_minus_the_fit_with(correlated):
-    def without(condition):
-        return (
-            h0.Exact().fit(correlated.drop(condition)).H0.median
-            - h0.Exact().fit(correlated).H0.median
-        )
+@pytest.mark.parametrize(("by", "probes"), [(None, ()), ("author", ()), ("author", "desi-dr2")])
+def test_influence_equals_dropping_the_rows_of_that_name(by, probes):
+    def H0(*dropped):
+        table = h0.load("cc-latest", drop=["row=2", *dropped])
+        return h0.fit(table, "exact", probes=probes)["exact"].H0.median
 
-    assert h0.influence(correlated, "exact")["exact"].shift[30] == pytest.approx(
-        without("row=31"), abs=2e-3
+    study = h0.influence(h0.load("cc-latest", drop="row=2"), "exact", by=by, probes=probes)
+    for name, shift in study.largest("exact", 3).items():
+        assert shift == pytest.approx(H0(f"{by or 'row'}={name}") - H0(), abs=2e-3)
+    assert [record["exact"] for record in study.records()] == study["exact"].shift.tolist()
+    assert ("chronometers are resampled" in repr(study).replace("\n", " ")) == bool(probes)
+
+
+def test_subsets_that_fit_would_refuse_are_counted_apart():
+    table = h0.Table([0.15, 1.2, 1.4, 1.6, 1.8], [80, 165, 175, 150, 200], [7, 16, 18, 15, 35])
+    with pytest.raises(h0.InputError, match="piles up"):
+        h0.fit(table.drop("row=1"), "exact")
+    study = h0.influence(table, "exact")
+    assert study.as_dict()["results"]["exact"]["shift"][0] is None
+    assert "no fit" in repr(study) and "no answer for 1 of 5" in study.warnings[-1]
+    spread = h0.mrsa(table, "exact", keep=4, draws="all")["exact"]
+    assert spread.declined == 1 and len(spread.values) == 4
+    assert spread.percentiles[50] == pytest.approx(
+        spread.full + np.nanmedian(study["exact"].shift), abs=2e-3
     )
-    groups = h0.influence(correlated, "exact", by="author")
-    expected = [without(f"author={name}") for name in groups.groups]
-    np.testing.assert_allclose(groups["exact"].shift, expected, atol=2e-3)
 
 
 def test_the_mode_matches_scipy():

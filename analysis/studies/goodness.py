@@ -1,0 +1,174 @@
+"""How well a fitted curve describes the chronometers, as a whole and row by row."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy.special import chdtr, chdtrc, ndtri
+
+from analysis.arrays import Array
+from analysis.posterior import Posterior
+from analysis.studies.subsets import groups_by
+from analysis.tables.covariance import Covariance
+from analysis.tables.table import Table
+
+UNLIKELY = 0.01  # the chance that a sound table is called poor, or too good, or has an outlier
+_SURVEY_COLUMNS = ("survey", "reference", "ref", "source", "author")
+_NODES = 64  # a longer table's curves are drawn at so many rows, and at as many even redshifts
+# Draws give a leverage to a percent or two, so what it leaves of a variance is not trusted below:
+_LEAST_VARIANCE = 0.05
+_MAX_OUTLIERS = 20  # beyond that the errors are at fault, and not single rows
+
+
+class Share(NamedTuple):
+    """The χ² of some `rows`, and what is expected of it once the fit has taken its part."""
+
+    rows: int
+    chi2: float
+    dof: float
+
+    @property
+    def p_low(self) -> float:
+        """The chance of a smaller χ²."""
+        return float(chdtr(self.dof, self.chi2)) if self.dof > 0 else np.nan
+
+    @property
+    def p_high(self) -> float:
+        """The chance of a larger χ²."""
+        return float(chdtrc(self.dof, self.chi2)) if self.dof > 0 else np.nan
+
+    def as_dict(self) -> dict[str, float]:
+        return {**self._asdict(), "p_low": self.p_low, "p_high": self.p_high}
+
+
+@dataclass(frozen=True, eq=False)
+class Goodness:
+    """The residuals of a table's rows about a model's best fit, or about a GP's mean.
+
+    Attributes:
+        table: The chronometers.
+        curve: The fitted H at each row.
+        wander: W, where W Wᵀ is the posterior covariance of that curve; shape (rows, modes).
+        chi2: Of the chronometers alone.
+        dof: Rows minus parameters. For a GP, or beside other probes, parameters count only as
+            far as these rows determine them, which is tr(C⁻¹W Wᵀ).
+        p_low, p_high: The chances of a smaller and of a larger χ².
+    """
+
+    table: Table
+    curve: Array
+    wander: Array
+    chi2: float
+    dof: float
+    p_low: float
+    p_high: float
+
+    @classmethod
+    def of(cls, table: Table, posterior: Posterior) -> Goodness:
+        curve, wander = _moments(posterior, table.z)
+        if posterior.model and posterior.best_fit:
+            point = [posterior.best_fit[name] for name in posterior.model.parameters]
+            curve = posterior.model.H(table.z, np.array(point))
+        whole = _share(table.noise, table.H - curve, wander)
+        if len(posterior.probe_chi2) == 1 and posterior.model:
+            whole = whole._replace(dof=posterior.diagnostics["dof"])
+        return cls(table, curve, wander, whole.chi2, whole.dof, whole.p_low, whole.p_high)
+
+    @property
+    def poor(self) -> bool:
+        return self.p_high < UNLIKELY
+
+    @property
+    def too_good(self) -> bool:
+        """Whether the rows scatter less than their errors say."""
+        return self.p_low < UNLIKELY
+
+    @property
+    def residuals(self) -> Array:
+        """Measured minus fitted H."""
+        return self.table.H - self.curve
+
+    @property
+    def pulls(self) -> Array:
+        """How many σ each row lies from what the other sound rows predict, through the curve and
+        through correlated errors."""
+        return self._screened[0]
+
+    @property
+    def outlying(self) -> Array:
+        """The mask of rows with a pull that chance would hardly give any row of this table."""
+        return self._screened[1]
+
+    @cached_property
+    def _screened(self) -> tuple[Array, Array]:
+        # With the curve integrated out the data have the precision P = C⁻¹ - C⁻¹W WᵀC⁻¹, and
+        # row i lies gᵢ / √Pᵢᵢ from the others' prediction, where g = C⁻¹ × residuals.
+        precision = self.table.noise.precision
+        g, absorbed = precision @ self.residuals, precision @ self.wander
+        P, least = precision - absorbed @ absorbed.T, _LEAST_VARIANCE * np.diag(precision)
+        limit = -ndtri(UNLIKELY / (2 * len(g)))
+        pulls, outlying = np.zeros(len(g)), np.zeros(len(g), bool)
+        for _ in range(min(_MAX_OUTLIERS, len(g) // 2)):
+            variance = np.maximum(np.diag(P), least)
+            pulls = np.where(outlying, pulls, g / np.sqrt(variance))
+            worst = np.abs(pulls * ~outlying).argmax()
+            if abs(pulls[worst]) < limit:
+                break
+            # Eliminate that row, so that those which it drags along are not blamed too.
+            outlying[worst], column = True, P[worst] / variance[worst]
+            g, P = g - column * g[worst], P - np.outer(column, P[worst])
+        return pulls, outlying
+
+    def by(self, column: str) -> dict[str, Share]:
+        """χ² of the rows that share a value of `column`, each group with its own covariance."""
+        covariance = self.table.covariance
+        return {
+            name: _share(Covariance.of(covariance[np.ix_(i, i)]), self.residuals[i], self.wander[i])
+            for name, i in groups_by(self.table, column).items()
+        }
+
+    @property
+    def by_survey(self) -> dict[str, Share]:
+        """`by` the column that names each row's source, if the table has one."""
+        columns = {column.lower(): column for column in self.table.columns}
+        return next((self.by(columns[name]) for name in _SURVEY_COLUMNS if name in columns), {})
+
+    def records(self) -> list[dict[str, Any]]:
+        """One for each row."""
+        table = self.table
+        columns = {"row": table.rows, "z": table.z, "H": table.H, "sigma": table.sigma}
+        columns |= {"fitted": self.curve, "residual": self.residuals, "pull": self.pulls}
+        columns |= {"outlying": self.outlying}
+        return [{key: x[i].item() for key, x in columns.items()} for i in range(len(table))]
+
+    def as_dict(self) -> dict[str, Any]:
+        return {
+            **Share(len(self.table), self.chi2, self.dof).as_dict(),
+            "residuals": self.residuals.tolist(),
+            "pulls": self.pulls.tolist(),
+            "outlying_rows": self.table.rows[self.outlying].tolist(),
+            "by_survey": {name: share.as_dict() for name, share in self.by_survey.items()},
+        }
+
+
+def _share(noise: Covariance, residuals: Array, wander: Array) -> Share:
+    # The residuals have the covariance C - W Wᵀ, so χ² is expected to be rows - tr(C⁻¹W Wᵀ).
+    chi2, taken = (float((noise.whiten(x) ** 2).sum()) for x in (residuals, wander.T))
+    return Share(len(residuals), chi2, max(0.0, len(residuals) - taken))
+
+
+def _moments(posterior: Posterior, z: Array) -> tuple[Array, Array]:
+    """The mean of the posterior's curves at `z`, and a root of their covariance."""
+    nodes = np.unique(z)
+    if len(nodes) > _NODES:
+        even = np.geomspace(1 + z.min(), 1 + z.max(), _NODES)[1:-1] - 1
+        nodes = np.union1d(even, np.quantile(z, np.linspace(0, 1, _NODES), method="nearest"))
+    H = posterior.curves(nodes)[0]
+    H = H[np.isfinite(H).all(axis=1)]
+    variances, modes = np.linalg.eigh(np.atleast_2d(np.cov(H.T)))
+    at_nodes = np.vstack([H.mean(axis=0), (modes * np.sqrt(variances.clip(0))).T])
+    mean, *root = (np.interp(z, nodes, values) for values in at_nodes)
+    return mean, np.column_stack(root)

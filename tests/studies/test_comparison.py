@@ -1,0 +1,56 @@
+import numpy as np
+import pytest
+from scipy import stats
+
+import analysis as h0
+
+COASTING = h0.Model("coasting", lambda z: 1 + z)
+
+
+def test_the_differences_match_a_dense_grid(cc33):
+    H0, Om0 = np.linspace(40, 100, 1201)[:, None, None], np.linspace(0, 1, 401)[:, None]
+    E = {"flat-lcdm": np.sqrt(1 + Om0 * ((1 + cc33.z) ** 3 - 1)), "coasting": 1 + cc33.z}
+    chi2 = {
+        name: (((cc33.H - H0 * rate) / cc33.sigma) ** 2).sum(axis=-1) for name, rate in E.items()
+    }
+    constant = stats.norm(0, cc33.sigma).logpdf(0).sum()
+    evidence = {name: np.log(np.exp(-x / 2).mean()) + constant for name, x in chi2.items()}
+
+    found = h0.compare(cc33, ["flat-lcdm", COASTING])
+    assert found.best == max(evidence, key=evidence.get) == "coasting"
+    delta, worse = found.differences["flat-lcdm"], chi2["flat-lcdm"].min() - chi2["coasting"].min()
+    assert delta.log_evidence.value == pytest.approx(
+        evidence["flat-lcdm"] - evidence["coasting"], abs=0.01
+    )
+    np.testing.assert_allclose([delta.AIC, delta.BIC], [worse + 2, worse + np.log(33)], atol=0.01)
+    entry = found.as_dict()["results"]["coasting"]
+    assert entry["log_evidence"] == pytest.approx(evidence["coasting"], abs=0.01)
+    assert entry["H0"]["median"] == pytest.approx(62.33, abs=0.01)
+
+
+def test_emcee_takes_a_model_that_exact_declines(cc33):
+    def padded(z, Om0, a, b, c):
+        return h0.FLAT_LCDM.expansion(z, Om0) + 0 * (a + b + c)
+
+    idle = h0.Model("idle", padded, dict.fromkeys(["Om0", "a", "b", "c"], "uniform:0,1"))
+    found = h0.compare(cc33, ["flat-lcdm", idle])
+    assert [p.method for p in found.results.values()] == ["exact", "emcee"]
+    # Parameters that do nothing leave the evidence as it was.
+    assert all(abs(d.log_evidence.value) < 0.05 for d in found.differences.values())
+    assert max(d.log_evidence.error for d in found.differences.values()) > 0
+
+
+def test_a_prior_reaches_each_model_or_probe_that_has_the_parameter(cc33):
+    priors = {"w0": "normal:-1,0.001", "rd": 147.0}
+    found = h0.compare(cc33, "flat-lcdm,wcdm", priors=priors, probes="desi-dr2")
+    assert abs(sum(d.log_evidence.value for d in found.differences.values())) < 0.02
+    assert "rd" not in found["wcdm"].parameters and found["wcdm"].H0.error < 0.6
+
+
+@pytest.mark.parametrize(
+    ("models", "priors"),
+    [("lcdm,lcdm", {}), ([], {}), ("lcdm,wcdm", {"wa": 0}), ("lcdm", {"rd": 147})],
+)
+def test_senseless_comparisons_are_refused(cc33, models, priors):
+    with pytest.raises(h0.InputError):
+        h0.compare(cc33, models, priors=priors)
