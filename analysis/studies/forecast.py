@@ -43,11 +43,13 @@ class Forecast(Result[Posterior]):
 
     @property
     def description(self) -> str:
+        given: Mapping[str, Any] = self.settings
+        low, high = given["z_range"]
         return (
-            "Expected errors (half the 16-84% range; H0 in km/s/Mpc) with {count:,} new points of "
-            "{percent:g}% error each, spread evenly from z = {z_range[0]:g} to {z_range[1]:g}, "
-            "if H0 = {true_H0:.2f}."
-        ).format(percent=100 * np.array(self.settings["precision"]), **self.settings)
+            f"Expected errors (half the 16-84% range; H0 in km/s/Mpc) with {given['count']:,} new "
+            f"points of {100 * given['precision']:g}% error each, spread evenly from z = {low:g} "
+            f"to {high:g}, if H0 = {given['true_H0']:.2f}."
+        )
 
     def cells(self) -> Cells:
         return ["Errors", *(f"σ({name})" for name in self[WITHOUT].parameters)], [
