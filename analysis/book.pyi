@@ -1,4 +1,4 @@
-from .estimators.fast.gp.prior import KERNELS as KERNELS
+from .estimators.kernels import KERNELS as KERNELS
 from .posterior import Measured as Measured
 from .report.comparison import against_exact as against_exact
 from .report.comparison import among_repeats as among_repeats

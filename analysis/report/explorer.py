@@ -12,7 +12,7 @@ import numpy as np
 
 from analysis.arrays import Array
 from analysis.errors import InputError, choose
-from analysis.estimators.fast.gp.prior import KERNELS
+from analysis.estimators.kernels import KERNELS
 from analysis.estimators.lineup import methods
 from analysis.models.builtin import MODELS
 from analysis.report.figures import curves
