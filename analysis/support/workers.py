@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 import os
 import sys
 import threading
@@ -9,7 +10,7 @@ import time
 import warnings
 from collections.abc import Callable, Iterable, Iterator
 from concurrent import futures
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import closing, contextmanager
 from itertools import islice, starmap
 from typing import Any
 
@@ -49,18 +50,28 @@ def _end_with(parent: int) -> None:
         threading.Thread(target=watch, daemon=True).start()
 
 
-def connect(scheduler: Any) -> AbstractContextManager[Any]:
+@contextmanager
+def connect(scheduler: Any) -> Iterator[Any]:
     """A client for an address; a client that the user made stays theirs to close."""
     if not isinstance(scheduler, str):
-        return nullcontext(scheduler)
+        yield scheduler
+        return
     try:
         from distributed import Client
     except ImportError:
         raise InputError("a scheduler needs Dask: pip install distributed") from None
     try:
-        return Client(scheduler, timeout=_CONNECT_SECONDS, set_as_default=False)
+        client = Client(scheduler, timeout=_CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError) as error:
         raise InputError(f"cannot reach a Dask scheduler at {scheduler}: {error}") from None
+    # On losing its scheduler a client logs tracebacks, for which `on_cluster` has one line.
+    log = logging.getLogger("distributed.client")
+    log.addFilter(quiet := lambda record: not record.exc_info)
+    try:
+        with closing(client):
+            yield client
+    finally:
+        log.removeFilter(quiet)
 
 
 def on_cluster(

@@ -8,11 +8,12 @@ import numpy as np
 from analysis.arrays import Array
 from analysis.tables.saved import LOST_CORRELATIONS
 from analysis.tables.table import Table
+from analysis.tables.validation import FARTHEST, implied_H0
 
 Points = Sequence[tuple[float, float]]  # (z, H), by which a published value is recognised
 
 # Chronometers have been measured from z = 0.07 to 1.965, at best to 5.1%.
-_NEAREST, _FARTHEST, _BEST_PRECISION = 0.03, 2.2, 0.05
+_LOWEST_Z, _HIGHEST_Z, _BEST_PRECISION = 0.03, 2.2, 0.05
 _LADDER_LABEL = re.compile(r"sh[0o]es|riess|ladder|cepheid|trgb", re.I)
 _BAO_LABEL = re.compile(r"(?<![a-z])(?:bao|lya)(?![a-z])|lyman|ly-?(?:α|alpha)", re.I)
 # The clustering results that common compilations of H(z) mix with chronometers.
@@ -62,20 +63,20 @@ def bao_rows(table: Table) -> Array:
 
 
 def _units(table: Table) -> Iterator[str]:
-    H0 = np.median(table.H / np.sqrt(0.3 * (1 + table.z) ** 3 + 0.7))
+    H0 = implied_H0(table.z, table.H)
     if not 40 < H0 < 100:
         yield f"The values point to H0 near {H0:.3g}; check that they are H(z) in km/s/Mpc."
 
 
 def _other_probes(table: Table) -> Iterator[str]:
-    ladder = (table.z < _NEAREST) | _labelled(table, _LADDER_LABEL)
+    ladder = (table.z < _LOWEST_Z) | _labelled(table, _LADDER_LABEL)
     if ladder.any():
         yield (
             f"Possible distance-ladder values in {table.describe_rows(ladder)}. "
             "Such a value sets H0 almost alone, whatever the chronometers say."
         )
-    unusual = (table.z > _FARTHEST) | (table.sigma < _BEST_PRECISION * table.H)
-    bao = ~ladder & (unusual | bao_rows(table))
+    unusual = (table.z > _HIGHEST_Z) | (table.sigma < _BEST_PRECISION * table.H)
+    bao = ~ladder & (table.z < FARTHEST) & (unusual | bao_rows(table))
     if bao.any():
         yield (
             f"Possible BAO values in {table.describe_rows(bao)}: labelled or published as such, "

@@ -94,7 +94,9 @@ def _from_file(source: File, columns: str | Sequence[str] | None, covariance: Fi
     table = table or read_table(source, columns=columns, needs_errors=covariance is None)
     if saved.ROW in table.columns:
         return saved.restored(table, path)
-    return _from_first_release(table, record) if (record := saved.record_beside(path)) else table
+    if record := saved.record_beside(path):
+        return _from_first_release(table, record, needs_correlations=covariance is None)
+    return table
 
 
 def _extended(table: Table, path: File) -> Table:
@@ -110,7 +112,7 @@ def _extended(table: Table, path: File) -> Table:
     return table.changed({"notes": notes}).add(new.z, new.H, new.sigma, columns=columns)
 
 
-def _from_first_release(table: Table, record: dict[str, Any]) -> Table:
+def _from_first_release(table: Table, record: dict[str, Any], *, needs_correlations: bool) -> Table:
     """Version 0.1.0 saved no correlations, but its JSON may say where to find them."""
     table = table.changed({"notes": tuple(record["notes"])})
     if Table(record["z"], record["H"], record["sigma"]).digest == record["sha256"]:
@@ -127,4 +129,4 @@ def _from_first_release(table: Table, record: dict[str, Any]) -> Table:
                 return table.changed(known)
     if any(note.startswith(NOTE) for note in table.notes):
         table = table.changed({"systematics": Systematics.merged(len(table))})
-    return table.with_note(saved.LOST_CORRELATIONS)
+    return table.with_note(saved.LOST_CORRELATIONS) if needs_correlations else table

@@ -35,7 +35,7 @@ def table_files(table: Table, stem: str = "data") -> dict[str, str]:
     columns = {key: list(map(repr, getattr(table, key).tolist())) for key in ("z", "H", "sigma")}
     for key, cells in table.columns.items():
         if key not in (*columns, *OWN):
-            columns[spreadsheet_safe(key)] = list(map(spreadsheet_safe, cells))
+            columns[_guarded(key)] = list(map(_guarded, cells))
     columns[ROW] = list(map(str, table.rows))
     if table.added.any():
         columns[ADDED] = ["yes" * added for added in table.added.tolist()]
@@ -104,5 +104,10 @@ def _correlation(cells: tuple[str, ...], path: Path) -> Array:
     return correlation
 
 
+def _guarded(text: str) -> str:
+    """Safe in a spreadsheet. A text's own leading apostrophe is doubled, to survive reading."""
+    return "'" + text if text.startswith("'") else spreadsheet_safe(text)
+
+
 def _unguarded(text: str) -> str:
-    return text[1:] if spreadsheet_safe(text[1:]) == text else text
+    return text.removeprefix("'")

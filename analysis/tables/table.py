@@ -17,7 +17,13 @@ from analysis.errors import InputError
 from analysis.support.text import TextTable
 from analysis.tables.covariance import Covariance
 from analysis.tables.selection import listing, meets
-from analysis.tables.validation import as_array, first_fault, split_covariance, unless_diagonal
+from analysis.tables.validation import (
+    as_array,
+    first_fault,
+    first_impossible,
+    split_covariance,
+    unless_diagonal,
+)
 
 if TYPE_CHECKING:
     from analysis.tables.systematics import Systematics
@@ -136,6 +142,8 @@ class Table:
         }
         joined: list[Array] = list(map(np.ma.append, (self.z, self.H, self.sigma), (z, H, sigma)))
         table = Table(*joined, columns=cells, name=self.name, notes=self.notes)
+        if fault := first_impossible(table.z, table.H):
+            raise InputError(f"{self.name}: {fault[1]}")
         new = table.rows > len(self)
         rows = np.append(self.rows, self.rows.max() + 1 + np.arange(count))
         table = table.changed({"rows": rows, "added": np.append(self.added, new[new])})

@@ -10,6 +10,8 @@ from analysis.errors import InputError
 ROUNDING = 0.011
 # Rounding lets some singular matrices through Cholesky's factorisation, with pivots near 1e-8.
 _SMALLEST_PIVOT = 1e-6
+FARTHEST = 6  # no measurement of H(z) comes near this redshift, though a forecast may
+_LOWEST_H0 = 10
 
 
 def as_array(values: ArrayLike, what: str, ndim: int) -> Array:
@@ -35,6 +37,20 @@ def first_fault(z: Array, H: Array, sigma: Array) -> tuple[int, str] | None:
             row = int(allowed.argmin())
             return row, f"{name} is {values[row]:g} but must be finite and {rule}"
     return None
+
+
+def first_impossible(z: Array, H: Array) -> tuple[int, str] | None:
+    """Like `first_fault`, for a row whose z and H were swapped or lost a decimal point."""
+    # Even a universe that never slowed has H = H0 (1 + z). Nearer rows may be in other units.
+    impossible = (z > FARTHEST) & (_LOWEST_H0 * (1 + z) > H)
+    row = int(impossible.argmax())
+    cause = f"H = {H[row]:g} at z = {z[row]:g} is impossible; are they swapped or mistyped?"
+    return (row, cause) if impossible.any() else None
+
+
+def implied_H0(z: Array, H: Array) -> float:
+    """A rough value, from flat ΛCDM with Om0 = 0.3, by which to recognise a table of H(z)."""
+    return float(np.median(H / np.sqrt(0.3 * (1 + z) ** 3 + 0.7)))
 
 
 def split_covariance(values: ArrayLike, what: str, size: int) -> tuple[Array, Array | None]:

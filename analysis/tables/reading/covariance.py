@@ -13,11 +13,13 @@ from analysis.arrays import Array
 from analysis.errors import InputError
 from analysis.tables.reading.cells import number, quantity
 from analysis.tables.reading.lines import MAX_LINES, Line, read_lines
+from analysis.tables.reading.measurements import NO_ERRORS
 from analysis.tables.reading.splitting import choose_separator, split
 from analysis.tables.selection import listing
 from analysis.tables.table import Table
 from analysis.tables.validation import ROUNDING
 
+_SHRUNK = 0.9  # rounding cannot make an error this much smaller than the table's
 Rows = list[tuple[Line, Array]]
 
 
@@ -38,6 +40,7 @@ def read_covariance(path: str | PathLike[str], table: Table) -> Table:
     if not rows:
         raise InputError(f"{path}: found no rows of a matrix, nor pairs written z_i z_j rho")
     name, scale = Path(path).name, np.outer(table.sigma, table.sigma)
+    is_total, has_errors = False, NO_ERRORS not in table.notes
     if _is_pair_list(rows, table):
         covariance = _correlated_pairs(rows, table) * scale
         note = f"Correlated pairs of rows as listed in {name}."
@@ -45,12 +48,15 @@ def read_covariance(path: str | PathLike[str], table: Table) -> Table:
         covariance = matrix * scale
         note = f"Read {name} as the correlation matrix of the table's errors."
     else:
-        covariance = matrix
+        covariance, is_total = matrix, True
         note = f"Read {name} as the total covariance, which replaces the table's errors."
+    if not has_errors and not is_total:
+        raise InputError(f"{path}: holds only correlations, but {table.name} has no errors")
     # Under this name, a refusal points at the file with the fault.
     result = table.changed({"name": str(path)}).with_covariance(covariance)
-    result = result.changed({"name": table.name}).with_note(note)
-    if (shrunk := result.sigma < 0.9 * table.sigma).any():
+    notes = (*(earlier for earlier in result.notes if earlier != NO_ERRORS), note)
+    result = result.changed({"name": table.name, "notes": notes})
+    if has_errors and (shrunk := result.sigma < _SHRUNK * table.sigma).any():
         return result.with_note(
             f"The covariance gives smaller errors than the table in {shrunk.sum()} rows: check "
             "that it is the total, is not inverted and follows the table's row order."

@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import dropwhile
 
 from analysis.tables.reading.cells import MEASUREMENT, has_errors, quantity
@@ -67,6 +67,7 @@ def fitted_rows(layout: Layout, header: Header | None) -> list[Row]:
     """The rows with free text gathered into one last cell, refusing any whose cells shifted."""
     names = header.names if header else []
     rows = [row for row in layout.rows if not header or row.line.text != header.line.text]
+    rows = [_with_hash_cells(row, len(names), layout.separator) for row in rows]
     numeric = numeric_columns(rows)
     spaced = not layout.separator.strip(" ")
     widths = {len(row.cells) for row in rows}
@@ -97,6 +98,16 @@ def fitted_rows(layout: Layout, header: Header | None) -> list[Row]:
             raise row.line.error(f"{tail[:80]!r} holds a second measurement; give each its line")
         fitted.append(Row(row.line, row.cells[:last] + [tail] * bool(tail)))
     return fitted
+
+
+def _with_hash_cells(row: Row, width: int, separator: str) -> Row:
+    """Take a comment back into the row if it holds exactly the cells that the row lacks."""
+    cells, last = split(row.line.whole, separator), len(row.cells) - 1
+    if not len(row.cells) < len(cells) == width or separator == " " and "#" in cells:
+        return row
+    if quantity(row.cell(last)) and " #" in cells[last]:  # as in `12 # Li, 2020`
+        return row
+    return Row(replace(row.line, comment=""), cells)
 
 
 def _readings(line: Line, separator: str) -> Iterator[list[str]]:

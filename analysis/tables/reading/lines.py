@@ -11,8 +11,9 @@ from analysis.tables.reading.cells import MEASUREMENT
 from analysis.tables.table import MAX_ROWS
 
 MAX_LINES = 10 * MAX_ROWS
-# A hash in quotes, or in a spreadsheet's error value, does not start a comment.
-_BEFORE_HASH = re.compile(r'(?:[^"#]++|"[^"]*+"|"|#(?=N/A|(?:VALUE|REF|NUM|DIV/0)!|NAME\?))*+')
+# A hash starts no comment in quotes, in a spreadsheet's error value, in `field#a` or in `Ref #3`.
+_IN_CELL = r"#(?=N/A|(?:VALUE|REF|NUM|DIV/0)!|NAME\?)|(?<=[^\W\d])#(?! )|(?<=[^\W\d][ .])#(?=\d)"
+_BEFORE_HASH = re.compile(rf'(?:[^"#]++|"[^"]*+"|"|{_IN_CELL})*+')
 _COMMENT_LINE = re.compile(r"%+|//+|!+")
 _RULE = re.compile(r"""[\s,;|&"'+:=_*`\u2500-\u257f-]*""")
 _LATEX_RULE = re.compile(
@@ -29,12 +30,13 @@ _QUOTED_ROW = re.compile(r'"([^"]*+)"[,;\s]*')
 
 @dataclass(frozen=True)
 class Line:
-    """One line of the file `path`, split into its content and its comment."""
+    """One line of the file `path`, split into its content and its comment; `whole` is both."""
 
     path: str
     number: int
     text: str
     comment: str
+    whole: str = ""
 
     def error(self, cause: str) -> InputError:
         """An error that points at this line."""
@@ -68,7 +70,7 @@ def read_lines(path: str | PathLike[str], *, megabytes: int) -> Iterator[Line]:
         for row in _LATEX_ROW_END.split(content) if "&" in content else [content]:
             row = _plain(row)
             if row or comment:
-                yield Line(str(path), number, row, comment)
+                yield Line(str(path), number, row, comment, _plain(raw) if row and comment else "")
                 comment = ""
 
 

@@ -19,15 +19,21 @@ from analysis.tables.reading.lines import MAX_LINES, Line, read_lines
 from analysis.tables.reading.names import role
 from analysis.tables.reading.roles import Roles, from_header, from_numbers, from_user
 from analysis.tables.reading.splitting import count_numbers, split
+from analysis.tables.reading.units import check_columns, check_masks
 from analysis.tables.selection import listing
 from analysis.tables.table import MIN_ROWS, Table
-from analysis.tables.validation import first_fault
+from analysis.tables.validation import first_fault, first_impossible
 
 MEGABYTES = 5
 NO_ERRORS = "The file gives no errors."
 Errors = list[tuple[float, float]]
 # Under the names may stand units, types or a journal's column numbers.
-_SUBHEADING = re.compile(r"km|mpc|double|float|\(1\)\W+\(2\)", re.I)
+_SUBHEADING = re.compile(r"km|mpc|gyr|double|float|\(1\)\W+\(2\)", re.I)
+# The first lines of DESI's releases, and the headers of Pantheon+, Union3 and DES-Dovekie.
+_RELEASES = {
+    "bao": ("BAO distances", re.compile(r"^\s*[\d.]+\s+\S+\s+D[MHV]_over_r[sd]\b")),
+    "supernovae": ("supernovae", re.compile(r"\b(?:zHD|zcmb)\b.*\b(?:m_b_corr|MU|mb)\b", re.I)),
+}
 
 
 class Measurements(NamedTuple):
@@ -69,27 +75,34 @@ def read_measurements(
         needs_errors: If not, a file without errors gets ones and the note `NO_ERRORS`.
     """
     lines = list(islice(read_lines(path, megabytes=MEGABYTES), MAX_LINES))
+    _refuse_releases(lines[:50])
     layout = find_layout(lines, str(path))
     header = find_header(layout)
     rows = fitted_rows(layout, header)
-    names = _names(header, rows)
+    names = as_written = _names(header, rows)
     named = header is not None and any(role(name) in ("z", "H") for name in header.names)
     try:
         if columns:
-            roles, names = from_user(columns, names, rows)
+            roles, names = from_user(columns, names, rows, needs_errors)
         else:
-            roles = from_header(names, rows) if named else from_numbers(rows)
+            roles = (
+                from_header(names, rows, needs_errors)
+                if named
+                else from_numbers(rows, needs_errors)
+            )
     except InputError as error:
         raise (header.line if header and named else rows[0].line).error(str(error)) from None
 
+    skipped, unit_rows = _skipped(layout, header)
+    check_columns(layout, unit_rows, as_written, roles.used[1:])
+    check_masks(rows, as_written, roles.used)
     z = np.array([_value(row, roles.z, "z") for row in rows])
     H = np.array([_value(row, roles.H, "H") for row in rows])
     _refuse_thousands(rows, roles)
     errors = [_errors(row, roles) for row in rows]
     sigma = np.array([math.hypot(*(sum(sides) / 2 for sides in terms)) for terms in errors])
-    if fault := first_fault(z, H, sigma):
+    if fault := first_fault(z, H, sigma) or first_impossible(z, H):
         raise rows[fault[0]].line.error(fault[1])
-    skipped = _skipped(layout, header)
     notes = _notes(roles, names, z, errors)
     if skipped:
         quoted = (f"{line.number} ({line.text.strip()[:40]!r})" for line in skipped)
@@ -97,6 +110,17 @@ def read_measurements(
     if hidden := [line.number for line in lines if _is_commented_row(line, layout)]:
         notes.append(f"Rows that are commented out, and not used: line {listing(hidden)}.")
     return Measurements(z, H, sigma, _further_columns(rows, names, roles), tuple(notes))
+
+
+def _refuse_releases(start: Sequence[Line]) -> None:
+    for line in start:
+        for option, (content, sign) in _RELEASES.items():
+            if sign.search((line.text or line.comment)[:2000]):
+                raise line.error(
+                    f"this file holds {content}, not H(z). Give it to --{option}, with "
+                    f"--{option}-covariance, beside a source such as cc-latest; "
+                    f"in Python, use read_{option}"
+                )
 
 
 def _names(header: Header | None, rows: Sequence[Row]) -> list[str]:
@@ -135,7 +159,9 @@ def _errors(row: Row, roles: Roles) -> Errors:
     terms: Errors = []
     for sides in roles.errors:
         found = quantity(row.cell(sides[0]))
-        if found and found.value is None and len(sides) == 1:
+        if found and len(sides) == 1 and (found.value is None or sides[0] == roles.H):
+            if not found.errors:
+                raise row.line.error(f"the error of H = {row.cell(roles.H)} is missing")
             terms += found.errors
             continue
         upper, lower = (_value(row, sides[i], "the error") for i in (0, -1))
@@ -143,11 +169,7 @@ def _errors(row: Row, roles: Roles) -> Errors:
             raise row.line.error(f"the error is {min(upper, abs(lower)):g} but must be positive")
         # Lower errors are often printed with their minus sign.
         terms.append((upper, abs(lower)))
-    if not roles.errors and (found := quantity(row.cell(roles.H))):
-        terms += found.errors
-    if not terms:
-        raise row.line.error(f"the error of H = {row.cell(roles.H)} is missing")
-    return terms
+    return terms or [(1, 1)]
 
 
 def _notes(roles: Roles, names: Sequence[str], z: Array, errors: list[Errors]) -> list[str]:
@@ -155,7 +177,9 @@ def _notes(roles: Roles, names: Sequence[str], z: Array, errors: list[Errors]) -
         unnamed = names[index] == f"column{index + 1}"
         return f"column {index + 1}" if unnamed else repr(without_latex(names[index]))
 
-    sources = " and ".join(map(label, roles.used[2:])) or "the same column"
+    if not roles.errors:
+        return [f"Read z from {label(roles.z)} and H from {label(roles.H)}.", NO_ERRORS]
+    sources = " and ".join(map(label, roles.used[2:]))
     notes = [f"Read z from {label(roles.z)}, H from {label(roles.H)}, the error from {sources}."]
     uneven = [f"{x:g}" for x, row in zip(z, errors, strict=True) if any(a != b for a, b in row)]
     if uneven:
@@ -167,8 +191,8 @@ def _notes(roles: Roles, names: Sequence[str], z: Array, errors: list[Errors]) -
     return notes
 
 
-def _skipped(layout: Layout, header: Header | None) -> list[Line]:
-    """The titles and footers, refusing any that has the shape of a row and touches the rows."""
+def _skipped(layout: Layout, header: Header | None) -> tuple[list[Line], list[Line]]:
+    """The titles and footers, and the rows of units. What may be a damaged row is refused."""
     above = [line for line in layout.above if line.text and (not header or line != header.line)]
     under_header = [line for line in above if header and line.number > header.line.number]
     units = [line for line in under_header if _SUBHEADING.search(line.text)]
@@ -179,7 +203,7 @@ def _skipped(layout: Layout, header: Header | None) -> list[Line]:
                 f"{line.text.strip()[:60]!r} is not a row of numbers; "
                 "mend the line, or put # before it to leave it out"
             )
-    return [line for line in above if line not in units] + layout.below
+    return [line for line in above if line not in units] + layout.below, units
 
 
 def _has_row_shape(line: Line, layout: Layout) -> bool:

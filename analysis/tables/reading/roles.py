@@ -13,14 +13,20 @@ from analysis.tables.reading.cells import has_errors, number
 from analysis.tables.reading.layout import Row, numeric_columns
 from analysis.tables.reading.names import role
 from analysis.tables.selection import listing
+from analysis.tables.validation import FARTHEST, ROUNDING, implied_H0
 
 Claims = list[tuple[str, int]]
-_HOW = "Say which columns to use, as in --columns z=1,H=2,sigma=3"
+_HOW = "Say where z, H and sigma are with --columns"
+_SIDE_BY_SIDE = "there seem to be two tables side by side; put one below the other"
+_LIKELY_H = (20, 1000)  # a table's median in km/s/Mpc, generously
+_LIKELY_H0 = (45, 110)  # narrower: a reading that we suggest must be right
+_MAGNITUDES = (10, 48)  # from the nearest supernova's magnitude to the farthest one's modulus
+_NO_REDSHIFT = 20  # a median above this is no redshift, even in a forecast
 
 
 @dataclass(frozen=True)
 class Roles:
-    """Column indices. Each error is one column or two sides; errors add in quadrature."""
+    """Column indices. Each error is one column, H's own or two sides; they add in quadrature."""
 
     z: int
     H: int
@@ -34,7 +40,7 @@ class Roles:
 
 
 def from_user(
-    columns: str | Sequence[str], names: Sequence[str], rows: Sequence[Row]
+    columns: str | Sequence[str], names: Sequence[str], rows: Sequence[Row], needs_errors: bool
 ) -> tuple[Roles, list[str]]:
     """The roles that `columns` asks for, and the names of the file's columns after it."""
     given = columns.split(",") if isinstance(columns, str) else columns
@@ -57,10 +63,10 @@ def from_user(
             names[i] = names[i] if entry in ("", "-", "_") else entry
     if len({index for _, index in claims}) < len(claims):
         raise InputError("--columns uses one column twice")
-    return _resolve(claims, names, rows), names
+    return _resolve(claims, names, rows, needs_errors, by_user=True), names
 
 
-def from_header(names: Sequence[str], rows: Sequence[Row]) -> Roles:
+def from_header(names: Sequence[str], rows: Sequence[Row], needs_errors: bool) -> Roles:
     """The roles that the names state."""
     claims = [(found, i) for i, name in enumerate(names) if (found := role(name))]
     if all(found != "H" for found, _ in claims):
@@ -70,52 +76,72 @@ def from_header(names: Sequence[str], rows: Sequence[Row]) -> Roles:
     if all(found in ("z", "H") for found, _ in claims):
         # Too short to mean an error, unless nothing else does.
         claims += [("sigma", i) for i, name in enumerate(names) if name in ("s", "e")]
-    roles = _resolve(claims, names, rows)
-    if _median(rows, roles.z) > 20:
+    roles = _resolve(claims, names, rows, needs_errors)
+    if _median(rows, roles.z) > _NO_REDSHIFT:
         raise InputError(f"the column {names[roles.z]!r} does not hold redshifts. {_HOW}")
     return roles
 
 
-def from_numbers(rows: Sequence[Row]) -> Roles:
+def from_numbers(rows: Sequence[Row], needs_errors: bool) -> Roles:
     """The roles in a file without names: z, H and the error, if the numbers bear that out."""
     numeric = numeric_columns(rows)
-    if len(numeric) > 3 and (np.diff(_values(rows, numeric[0])) == 1).all():
-        numeric = numeric[1:] if _median(rows, numeric[1]) < 6 else numeric  # row numbers
-    inline = len(numeric) > 1 and any(has_errors(row.cell(numeric[1])) for row in rows)
-    count = 2 if inline else 3
-    if len(numeric) < count:
-        raise InputError(
-            f"needs z, H and the error of H, but the rows have {len(numeric)} columns of numbers"
-        )
-    if len(rows) == len(numeric) > 3 and np.allclose(
-        matrix := np.array([_values(rows, i) for i in numeric]), matrix.T, rtol=0.01
-    ):
-        raise InputError("this is a symmetric matrix, not an H(z) table; give it to --covariance")
-    if len(numeric) == 3 and _are_pairs(*(_values(rows, i) for i in numeric)):
-        raise InputError(
-            "these look like correlated pairs, z_i z_j rho, not an H(z) table; "
-            "give them to --covariance, or name the columns, as in --columns z=1,H=2,sigma=3"
-        )
+    _refuse_covariances(np.array([_values(rows, i) for i in numeric]))
     medians = {i: _median(rows, i) for i in numeric}
-    if not _is_plausible([medians[i] for i in numeric[:count]]):
-        orders = permutations(numeric[:5], 3)
-        fits = [order for order in orders if _is_plausible([medians[i] for i in order])]
-        hint = "Is it --columns z={},H={},sigma={}?".format(*np.add(fits[0], 1)) if fits else _HOW
+    inline = [i for i in numeric if any(has_errors(row.cell(i)) for row in rows)]
+    if len(numeric) > 2:
+        first, z, H = _values(rows, numeric[0]), numeric[1], numeric[2]
+        counts_rows = not (first % 1).any() and (np.diff(first) > 0).all()
+        if counts_rows and (inline or _is_plausible([medians[z], medians[H]])):
+            numeric = numeric[1:]
+    count = 2 if inline[:1] == numeric[1:2] or len(numeric) == 2 and not needs_errors else 3
+    if len(numeric) < 2 or len(numeric) < count and not inline:
+        raise InputError(
+            f"needs z, H and the error of H, but the rows have {len(numeric)} columns of numbers; "
+            "z and H are enough with the total covariance in --covariance"
+        )
+    z, H, *rest = numeric
+    if medians[z] < FARTHEST and all(_MAGNITUDES[0] < x < _MAGNITUDES[1] for x in _values(rows, H)):
+        raise InputError(f"column {H + 1} looks like magnitudes or distance moduli, not H(z)")
+    if len(numeric) < count or not _is_plausible([medians[i] for i in numeric[:count]]):
         raise InputError(
             "no header names the columns, and they do not look like z, H(z) in km/s/Mpc and its "
-            f"error (typical values: {listing((f'{x:g}' for x in medians.values()), 5)}). {hint}"
+            f"error (typical values: {listing((f'{x:g}' for x in medians.values()), 5)}). "
+            + _suggestion(rows, numeric, inline)
         )
-    if all(28 < value < 48 for value in _values(rows, numeric[1])):
-        raise InputError(f"column {numeric[1] + 1} looks like distance moduli, not H(z). {_HOW}")
     for start in range(count, len(numeric) - count + 1):
-        block = numeric[start : start + count]
-        if _is_plausible([medians[i] for i in block]) and medians[block[0]] < 3:
-            raise InputError("there seem to be two tables side by side; put one below the other")
-    errors = [] if inline else [_total_error(rows, numeric[2:])]
-    return Roles(numeric[0], numeric[1], errors)
+        block = [medians[i] for i in numeric[start : start + count]]
+        if _is_plausible(block) and block[0] < FARTHEST / 2:  # further out, it is an error
+            raise InputError(_SIDE_BY_SIDE)
+    if H in inline:
+        return Roles(z, H, [(H,)])
+    return Roles(z, H, [_total_error(rows, z, H, rest)] if rest else [])
 
 
-def _total_error(rows: Sequence[Row], candidates: Sequence[int]) -> tuple[int, ...]:
+def _refuse_covariances(columns: Array) -> None:
+    if len(columns) > 3 and columns.shape == columns.T.shape:
+        if np.allclose(columns, columns.T, rtol=ROUNDING):
+            raise InputError("this is a symmetric matrix, not H(z); give it to --covariance")
+    elif len(columns) == 3 and _are_pairs(*columns):
+        raise InputError(
+            "these look like correlated pairs, z_i z_j rho, not H(z); give them to --covariance"
+        )
+
+
+def _suggestion(rows: Sequence[Row], numeric: Sequence[int], inline: Sequence[int]) -> str:
+    """A reading is suggested only if it alone uses every column and gives a likely H0."""
+    readings = []
+    for order in permutations(numeric) if len(numeric) + len(inline) == 3 else ():
+        z, H, *error = (_values(rows, i) for i in order)
+        if not (z % 1).any() or (z < 0).any() or inline not in ([], [order[1]]):
+            continue
+        is_likely = _LIKELY_H0[0] < implied_H0(z, H) < _LIKELY_H0[1]
+        if is_likely and all(((sigma > 0) & (sigma < H)).all() for sigma in error):
+            pairs = zip(("z", "H", "sigma"), order, strict=False)
+            readings.append(",".join(f"{role}={index + 1}" for role, index in pairs))
+    return f"Is it --columns {readings[0]}?" if len(readings) == 1 else _HOW
+
+
+def _total_error(rows: Sequence[Row], z: int, H: int, candidates: Sequence[int]) -> tuple[int, ...]:
     """The column or two sides of the total error, among unnamed columns that may be errors."""
     first = _values(rows, candidates[0])
     adjacent = [i for offset, i in enumerate(candidates) if i == candidates[0] + offset]
@@ -130,10 +156,10 @@ def _total_error(rows: Sequence[Row], candidates: Sequence[int]) -> tuple[int, .
         # Published totals are rounded, and often include a small term that is not listed.
         if len(errors) > 2 and np.mean(np.abs(square - others) < 0.2 * square) >= 0.8:
             return (index,)
-    a, b = errors[0] + 1, errors[1] + 1
     raise InputError(
-        f"no header says what columns {a} and {b} are. Give --columns z=1,H=2 followed by "
-        f"sigma={a} (the total error), stat={a},sys={b} or plus={a},minus={b}"
+        f"no header says what columns {errors[0] + 1} and {errors[1] + 1} are. Give --columns "
+        f"z={z + 1},H={H + 1} and their roles: sigma for a total error, stat and sys for its "
+        "parts, or plus and minus for its sides"
     )
 
 
@@ -147,24 +173,28 @@ def _is_label(values: Array, errors: Array) -> bool:
 
 def _are_pairs(first: Array, second: Array, rho: Array) -> bool:
     # H in other units can be as small as a redshift, but is neither in z nor below its error.
-    small = (first < 6) & (second < 6) & (np.abs(rho) <= 1)
+    small = (first < FARTHEST) & (second < FARTHEST) & (np.abs(rho) <= 1)
     return bool(small.all() and (np.isin(second, first).any() or (np.abs(rho) > second).any()))
 
 
 def _is_plausible(medians: Sequence[float]) -> bool:
     z, H, *error = medians
-    return 0 <= z < 6 and 20 < H < 1000 and not any(abs(sigma) >= H for sigma in error)
+    return 0 <= z < FARTHEST and _LIKELY_H[0] < H < _LIKELY_H[1] and all(abs(e) < H for e in error)
 
 
-def _resolve(claims: Claims, names: Sequence[str], rows: Sequence[Row]) -> Roles:
+def _resolve(
+    claims: Claims,
+    names: Sequence[str],
+    rows: Sequence[Row],
+    needs_errors: bool,
+    *,
+    by_user: bool = False,
+) -> Roles:
     def claimed(wanted: str) -> list[int]:
         found = [index for kind, index in claims if kind == wanted]
         if len(found) > 1 and wanted != "sys":
             which = " and ".join(f"{i + 1} ({names[i]})" for i in found[:4])
-            raise InputError(
-                f"columns {which} could each be {wanted}. {_HOW}, "
-                "or put tables that stand side by side below one another"
-            )
+            raise InputError(f"columns {which} could each be {wanted}. {_HOW}")
         return found
 
     def error(part: str) -> list[tuple[int, ...]]:
@@ -175,6 +205,9 @@ def _resolve(claims: Claims, names: Sequence[str], rows: Sequence[Row]) -> Roles
             return [(index,) for index in symmetric]
         return [sides] if sides else []
 
+    kinds = [kind for kind, _ in claims]
+    if kinds.count("z") > 1 and kinds.count("H") > 1:
+        raise InputError(_SIDE_BY_SIDE)
     among = f"among the columns {listing(names)}"
     for needed in ("z", "H"):
         if not claimed(needed):
@@ -182,17 +215,23 @@ def _resolve(claims: Claims, names: Sequence[str], rows: Sequence[Row]) -> Roles
     (z,), (H,) = claimed("z"), claimed("H")
     if total := error("total"):
         return Roles(z, H, total)
-    parts = {kind.rstrip("+-") for kind, _ in claims}
-    inline = any(has_errors(row.cell(H)) for row in rows)
-    if "sys" in parts and "stat" not in parts and ("sigma" in parts or inline):
+    parts = {kind.rstrip("+-") for kind in kinds}
+    plain = error("sigma") or [(H,)] * any(has_errors(row.cell(H)) for row in rows)
+    if plain and "sys" in parts and "stat" not in parts:
+        if by_user and "sigma" not in kinds:
+            return Roles(z, H, plain + error("sys"))
         raise InputError(
             "cannot tell whether the error already includes the systematic one. Give --columns "
-            "such as z=1,H=2,sigma=3 if it does, or z=1,H=2,stat=3,sys=4 if it does not"
+            f"z={z + 1},H={H + 1} and the roles of the errors to add: sigma alone, or sys with "
+            "stat or with plus and minus"
         )
-    if (plain := error("sigma")) or inline:
+    if plain or not needs_errors and "stat" not in parts:
         return Roles(z, H, plain)
     if "stat" not in parts:
-        raise InputError(f"found no 1-sigma error of H, in the units of H, {among}. {_HOW}")
+        raise InputError(
+            f"found no 1-sigma error of H, in the units of H, {among}. {_HOW}, "
+            "or give the total covariance with --covariance"
+        )
     return Roles(z, H, error("stat") + error("sys"), statistical_only="sys" not in parts)
 
 

@@ -1,5 +1,8 @@
 """Which columns become z, H and the error."""
 
+import re
+
+import astropy.table
 import pytest
 
 from analysis.errors import InputError
@@ -106,3 +109,87 @@ def test_the_suggested_order_reads_the_file(write):
 def test_unusable_columns_option(write, columns, cause):
     with pytest.raises(InputError, match=cause):
         read_table(write(text("", "5")), columns=columns)
+
+
+@pytest.mark.parametrize(
+    ("cells", "columns"), [("4 2 4", "plus=3,minus=4,sys=5"), ("+4/-2 4", "sys=3")]
+)
+def test_a_systematic_error_adds_to_an_asymmetric_one(write, cells, columns):
+    assert list(read_table(write(text("", cells)), columns=f"z=1,H=2,{columns}").sigma) == [5] * 3
+
+
+@pytest.mark.parametrize(
+    ("row", "suggested"),
+    [
+        ("{H}±5 {z}", "z=2,H=1"),
+        ("{H} 4 {z}", "z=3,H=1,sigma=2"),
+        ("{n} {H}±5 {z}", "z=3,H=2"),
+        ("{H} 5 {z} {H} 5 {z}", None),
+        ("0.1 2{n}.5 {z}", None),
+        ("2{n}.5 0.1 {z}", None),
+    ],
+)
+def test_only_a_sound_reading_is_suggested(write, row, suggested):
+    rows = [row.format(n=n, z=z, H=H) for n, z, H in ((1, 0.2, 75), (2, 0.6, 95), (3, 1.1, 130))]
+    path = write("\n".join(rows))
+    with pytest.raises(InputError) as refusal:
+        read_table(path)
+    assert re.findall(r"z=[\w=,]+", str(refusal.value)) == [suggested] * bool(suggested)
+    if suggested:
+        table = read_table(path, columns=suggested)
+        assert (list(table.z), list(table.H)) == ([0.2, 0.6, 1.1], [75, 95, 130])
+
+
+@pytest.mark.parametrize(
+    ("header", "cells"), [("z H err z H err", "5 1.5 160 9"), ("z H plus minus sys", "4 2 4")]
+)
+def test_no_refusal_offers_columns_that_would_misread(write, header, cells):
+    with pytest.raises(InputError) as refusal:
+        read_table(write(text(header, cells)))
+    assert not re.search(r"(sigma|stat|sys)=", str(refusal.value))
+
+
+@pytest.mark.parametrize("description", [None, "A description long enough to wrap the line. " * 3])
+@pytest.mark.parametrize(
+    ("column", "unit"), [("err", "%"), ("err", "km2/(s2 Mpc2)"), ("H", "1/Gyr")]
+)
+def test_other_units_in_an_ecsv_file_are_refused(tmp_path, column, unit, description):
+    written = astropy.table.Table({"z": [0.2, 0.6, 1.1], "H": [75, 95, 130], "err": [5, 6, 7]})
+    written[column].unit, written[column].description = unit, description
+    written.write(tmp_path / "hz.ecsv")
+    with pytest.raises(InputError, match=f"'{column}' has the unit.*km/s/Mpc"):
+        read_table(tmp_path / "hz.ecsv")
+
+
+@pytest.mark.parametrize(
+    "header",
+    [
+        "z,H,err\n-,km/s/Mpc,%",
+        "z,H,err\n,km/s/Mpc,(km/s/Mpc)^2",
+        "z H err\nkm/s/Mpc percent",
+        "z,H,err [km2/s2/Mpc2]",
+        "z,H [1/Gyr],err",
+    ],
+)
+def test_other_units_in_a_header_are_refused(write, header):
+    rows = text("", "5").replace(" ", "," if "," in header else " ")
+    with pytest.raises(InputError, match="has the unit"):
+        read_table(write(header + rows))
+
+
+@pytest.mark.parametrize("method", ["data_mask", "null_value"])
+def test_a_masked_value_is_not_used(tmp_path, method):
+    H = astropy.table.MaskedColumn([75, 95, 999, 130], mask=[False, False, True, False])
+    written = astropy.table.Table({"z": [0.2, 0.6, 0.8, 1.1], "H": H, "err": [5, 6, 7, 8]})
+    written.write(tmp_path / "hz.ecsv", serialize_method=method)
+    with pytest.raises(InputError, match="H is (masked|missing)"):
+        read_table(tmp_path / "hz.ecsv")
+
+
+@pytest.mark.parametrize("separator", [",", "\t", " "])
+@pytest.mark.parametrize("cell", ["C#", "field#a", "#3", "2016#b", "Ref #3", "Ref # 3"])
+def test_a_hash_inside_a_cell_is_text(write, cell, separator):
+    quoted = f'"{cell}"' if separator == " " and " " in cell else cell
+    rows = [("z", "H", "stat", "id", "sys"), *((z, "90", "3", quoted, "4") for z in "012")]
+    table = read_table(write("\n".join(map(separator.join, rows))))
+    assert (list(table.sigma), table.columns) == ([5] * 3, {"id": (cell,) * 3})

@@ -26,6 +26,7 @@ SOUND = ["0.2 75 5", "0.4 85 7", "0.6 95 8", "1.1 130 9"]
         ("-0.5 90 6", "z is -0.5"),
         ("0.5 -90 6", "H is -90"),
         ("0.5 90 6 7", "more cells"),
+        ("68 0.3 4", "H = 0.3 at z = 68 is impossible"),
     ],
 )
 def test_a_damaged_row_is_never_skipped(write, row, cause, position, separator):
@@ -63,6 +64,11 @@ def test_damaged_file(write, text, cause):
         ("# z IMF model\n0.1 0.5 9\n0.2 0.5 7\n0.3 0.4 5", "line 1: found no H"),
         ("0.1 0.5 9\n0.2 0.5 7\n0.3 0.4 5", "line 1: .*do not look like z, H"),
         ("0.1 38.3 0.1\n0.5 42.3 0.2\n1.0 44.1 0.2", "line 1: .*distance moduli"),
+        ("0.1 19.1 0.1\n0.5 23.0 0.2\n1.0 24.8 0.2", "line 1: .*magnitudes"),
+        ("# z value quantity\n0.3 7.9 DV_over_rs\n0.5 13.6 DM_over_rs", "line 2: .*to --bao,"),
+        ("#name zcmb zhel dz mb dmb\nsn1 0.1 0.1 0 19.2 0.1", "line 1: .*to --supernovae,"),
+        ("CID zHD zHDERR m_b_corr\nsn1 0.1 0.001 19.2", "line 1: .*to --supernovae,"),
+        ("# notes\nVARNAMES: CID zHD MU MUERR\nSN: a 0.1 38.3 0.1", "line 2: .*to --supernovae,"),
         ("9 1 1 1\n1 9 1 1\n1 1 9 1\n1 1 1 9", "line 1: .*symmetric matrix"),
     ],
 )
