@@ -13,7 +13,7 @@ _WORD = re.compile(r""""((?:[^"]|"")*)"(?!\S)|'([^']*)'(?!\S)|(\S+)""")
 _SPACE_IN_QUANTITY = re.compile(
     rf"(?<=±)\s+|(?<=\S)\s+(?=±|[_^]\{{|\(?(?:stat|syst?)\.?\)|\(?\+{UNSIGNED}[\s/]*-\d)"
 )
-_SPACE_BETWEEN_SIDES = re.compile(rf"(\+{UNSIGNED})[\s/]+(?=-\d)")
+_SPACE_BETWEEN_SIDES = re.compile(rf"(?<!\d[eEdD])(\+{UNSIGNED})[\s/]+(?=-\d)")  # not e+00 -3
 
 
 def split(text: str, separator: str) -> list[str]:

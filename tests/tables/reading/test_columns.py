@@ -29,6 +29,7 @@ def text(header, *cells):
         ("z H sigma_plus sigma_minus", "8 4", 6, "Averaged"),
         ("z H err_lo err_hi", "4 8", 6, "Averaged"),
         ("", "8.5 -3.5", 6, "Averaged"),
+        ("", "8.5e+00 -3.5e+00", 6, "Averaged"),
         ("z H", "^{+8}_{-4}", 6, "Averaged"),
         ("z H", "+8/-4", 6, "Averaged"),
     ],
