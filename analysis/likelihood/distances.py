@@ -18,7 +18,7 @@ Rate = Callable[[Array], Array]  # from redshifts to E, shape (histories, redshi
 
 SPEED_OF_LIGHT = 299_792.458  # km/s
 _NODES = 12  # one panel then gives the distances of ΛCDM and CPL to about 1e-6
-TOLERANCE = 0.01  # in χ²
+TOLERANCE = 0.005  # in χ², for the distances and again for a compression: 0.01 in all
 # Each number of panels with the error in χ² that it may leave. Only a jump in E needs more than
 # 16, and then the error falls slowly; 0.1 moves a posterior by a few hundredths of its width.
 _PANELS = dict.fromkeys((1, 2, 4, 8, 16), TOLERANCE) | dict.fromkeys((32, 64, 128, 256, 512), 0.1)
@@ -48,11 +48,17 @@ class Distances:
     @cached_property
     def weights(self) -> Array:
         """W in D_C = (1/E) W, shape (nodes, redshifts)."""
-        cardinal = np.linalg.inv(legendre.legvander(legendre.leggauss(_NODES)[0], _NODES - 1))
-        covered = np.clip(np.log1p(self.z) / self._width - np.arange(self.panels)[:, None], 0, 1)
-        areas = legendre.legval(2 * covered - 1, legendre.legint(cardinal, lbnd=-1))
-        areas = areas.swapaxes(0, 1).reshape(len(self.nodes), len(self.z))
-        return areas * (1 + self.nodes[:, None]) * self._width / 2
+        points, whole = legendre.leggauss(_NODES)
+        cardinal = np.linalg.inv(legendre.legvander(points, _NODES - 1))
+        position = np.log1p(self.z) / self._width
+        panel = np.minimum(position.astype(int), self.panels - 1)
+        # Each redshift takes the whole of the panels below it, and part of its own.
+        areas = (np.arange(self.panels)[:, None, None] < panel) * whole[:, None]
+        part = legendre.legval(2 * (position - panel) - 1, legendre.legint(cardinal, lbnd=-1))
+        areas[panel, :, np.arange(len(self.z))] = part.T
+        weights = areas.reshape(len(self.nodes), len(self.z))
+        weights *= (1 + self.nodes[:, None]) * self._width / 2
+        return weights
 
     def transverse(self, E: Array, Ok0: Array | float = 0.0) -> Array:
         """D_M, for E (..., nodes) and Ok0 (...); NaN past the antipode of a closed universe."""

@@ -15,7 +15,7 @@ from analysis.arrays import Array
 from analysis.errors import InputError
 from analysis.likelihood.bao import BAO, QUANTITIES
 from analysis.likelihood.probe import Probe
-from analysis.likelihood.supernovae import KNOT_COUNTS, Supernovae
+from analysis.likelihood.supernovae import KNOTS, Supernovae
 from analysis.tables.covariance import Covariance
 
 File = str | PathLike[str]
@@ -70,7 +70,7 @@ def read_supernovae(file: File, covariance: File) -> Probe:
         )
     noise = _noise(covariance, matrix[np.ix_(kept, kept)])
     sample = Supernovae.of(Path(file).stem, z[kept], z_hel[kept], m[kept], noise)
-    return sample.compressed() if sample.size > KNOT_COUNTS[0] else sample
+    return sample.compressed() if sample.size > KNOTS else sample
 
 
 @contextmanager

@@ -20,7 +20,8 @@ from analysis.tables.covariance import Covariance
 
 # Distance moduli have an absolute magnitude taken out already, so theirs is only a correction.
 PRIORS = {"M": Uniform(-22, -17), "dM": Uniform(-2.5, 2.5)}
-KNOT_COUNTS = (16, 32, 64, 128)
+KNOTS = 16  # enough for any smooth model that the data allow
+_MOST_KNOTS = 128  # beyond them, the whole sample is used
 _CHECKS_IN_A_BIN = 8
 
 
@@ -70,7 +71,7 @@ class Supernovae(Candles):
         """L⁻¹B, transposed."""
         return self.noise.whiten(knots.basis(self.distances.z).T)
 
-    def compressed(self, count: int = KNOT_COUNTS[0]) -> CompressedSupernovae:
+    def compressed(self, count: int = KNOTS) -> CompressedSupernovae:
         knots = Knots(float(self.distances.z.max()), count)
         basis, y = self.whitened_basis(knots), self.data
         root, data, floor = Compression.of(basis @ basis.T, basis @ y, y @ y)
@@ -117,11 +118,10 @@ class CompressedSupernovae(Candles):
             probe._check_interpolation(self.source, rate, Ok0)
             return probe
         whole = probe._uncompressed(self.source)
-        for count in (count for count in KNOT_COUNTS if count >= self.knots.count):
-            candidate = probe if count == self.knots.count else whole.compressed(count)
-            if candidate.agrees_with(whole, rate, Ok0, TOLERANCE):
-                return candidate
-        return whole
+        if probe.agrees_with(whole, rate, Ok0, TOLERANCE):
+            return probe
+        count = 2 * self.knots.count
+        return whole.compressed(count).resolving(rate, Ok0) if count <= _MOST_KNOTS else whole
 
     def _uncompressed(self, whole: Supernovae) -> Supernovae:
         # The rows of `axes` are orthonormal; along them, `data` may be a mock's.

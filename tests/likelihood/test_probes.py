@@ -160,7 +160,7 @@ def test_a_resolved_sample_has_the_full_chi2_however_rough_the_history(tmp_path,
         probe = read_supernovae(*sample.write("des")).resolving(rate, FLAT)
         best = probe.nuisance_at(70, probe.parabola(rate(probe.z), FLAT).best)
         found = probe.chi2(np.array(70), rate(probe.z), FLAT, best)
-        assert found == pytest.approx(sample.chi2(integrated(rate, sample.z), best), abs=0.02)
+        assert found == pytest.approx(sample.chi2(integrated(rate, sample.z), best), abs=0.01)
 
 
 def test_a_smooth_history_needs_nothing_finer(tmp_path):
