@@ -24,8 +24,6 @@ from .report.subset_tables import strongest_points as strongest_points
 from .report.subset_tables import subset_ranges as subset_ranges
 from .studies.accuracy import calibration_ranks as calibration_ranks
 from .studies.accuracy import systematics_recovery as systematics_recovery
-from .studies.forecast import forecast_error as forecast_error
-from .studies.forecast import points_needed as points_needed
 from .studies.mocks import Envelope as Envelope
 from .studies.training import score_flows as score_flows
 from .studies.truths import anchored_gp as anchored_gp

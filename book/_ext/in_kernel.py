@@ -15,9 +15,17 @@ class DataFormatter(BaseFormatter):
 
 
 def table_data(table: Any) -> dict[str, Any]:
+    body = table.cells()
+    numeric = [
+        any(hasattr(cell, "errors") for cell in column)
+        for column in zip(table.header, *body, strict=True)
+    ]
     cells = [
-        [{"text": str(c), "errors": len(c.errors) if hasattr(c, "errors") else None} for c in row]
-        for row in (table.header, *table.cells())
+        [
+            {"text": str(cell), "errors": len(getattr(cell, "errors", ())), "numeric": is_numeric}
+            for cell, is_numeric in zip(row, numeric, strict=True)
+        ]
+        for row in (table.header, *body)
     ]
     notes = list(table.notes)
     return {"rows": cells, "notes": notes, "csv": table.csv(), "markdown": table.markdown()}

@@ -84,7 +84,7 @@ def execute(chapter: Chapter, environment: dict[str, str]) -> Run:
         timeout=CELL_SECONDS,
         record_timing=False,
         store_widget_state=False,
-        extra_arguments=["--IPKernelApp.log_level=ERROR", "--ext=in_kernel"],
+        extra_arguments=["--IPKernelApp.log_level=CRITICAL", "--ext=in_kernel"],
     )
     cells = [(i, cell) for i, cell in enumerate(notebook.cells) if cell.cell_type == "code"]
     try:

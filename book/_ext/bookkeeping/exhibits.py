@@ -88,5 +88,5 @@ def entry(cell: dict[str, Any]) -> nodes.entry:
     else:
         pieces = enumerate(_DENSITY.split(cell["text"]))
         parts = [nodes.subscript("", text) if i % 2 else nodes.Text(text) for i, text in pieces]
-    classes = ["number"] if cell["errors"] is not None else []
+    classes = ["number"] if cell["numeric"] else []
     return nodes.entry("", nodes.paragraph("", "", *parts), classes=classes)
