@@ -67,12 +67,13 @@ def read_covariance(path: str | PathLike[str], table: Table) -> Table:
 def _numbers(lines: Sequence[Line], size: int) -> Rows:
     """The rows of numbers, without titles, labels or a leading statement of the size."""
     separator = choose_separator([line.text[:200] for line in lines[:20]])
-    decimal_points = any(re.search(r"\d\.\d", line.text) for line in lines[-2:])
+    delimiter = separator.strip(" ") or None
+    decimal_points = any("." in line.text for line in lines if re.match(r"\W*\d", line.text))
     rows: Rows = []
     for line in lines:
         try:
             # Millions of entries are possible, so plain numbers take the short way.
-            values = np.array(line.text.split(separator.strip(" ") or None), dtype=float)
+            values = np.loadtxt([line.text], delimiter=delimiter, comments=None, ndmin=1)
         except ValueError:
             cells = split(line.text, separator)
             if not rows and _is_heading(cells, size):

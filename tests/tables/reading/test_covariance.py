@@ -99,6 +99,7 @@ def test_an_inverse_is_pointed_out(write):
         (lines(MATRIX).replace("10 3", "10"), "line 2: has 3 entries"),
         (lines(MATRIX).replace("17", "nan"), "line 3: entry 3 is not a finite number"),
         (lines(MATRIX).replace("26", "twenty"), "line 4: entry 4 is not a finite number"),
+        (lines(MATRIX, ";").replace(".", ",").replace("10", "1.000"), "line 1: .*has a comma"),
         (lines(np.triu(MATRIX)), "not symmetric"),
         (lines(np.full((4, 4), 9)), "not positive definite"),
         ("0.2 0.55 0.5", "line 1: .*no row at z = 0.55; the nearest is 0.5"),
