@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 from contextlib import suppress
 from inspect import signature
@@ -15,11 +16,11 @@ from analysis.errors import InputError, choose
 from analysis.tables import saved
 from analysis.tables.catalog import NAMES, bundled
 from analysis.tables.reading import OtherRows, read_covariance, read_measurements, read_table
+from analysis.tables.reading.lines import File
 from analysis.tables.systematics import NOTE, Systematics, with_systematics
 from analysis.tables.table import Table
 
 SYSTEMATICS = {"none": False, "moresco2020": True}
-File = str | PathLike[str]
 Conditions = str | Sequence[str]
 
 
@@ -101,10 +102,11 @@ def _from_file(source: File, columns: str | Sequence[str] | None, covariance: Fi
 
 def _extended(table: Table, path: File) -> Table:
     try:
-        new = read_measurements(path)
+        new = read_measurements(path, needs_errors=True)
     except InputError as error:
-        remark = " (In a file to add, only a header can name the columns.)"
-        raise InputError(f"{error}{remark * ('--columns' in str(error))}") from None
+        # Options that the message may offer are for the source, not for this file.
+        cause, *offered = re.split(r"[.;] (?:Say where|Give --columns|Is it --)", str(error))
+        raise InputError(cause + "; give it a header such as z H sigma" * bool(offered)) from None
     if any(new.columns.get(saved.CORRELATION, ())) or saved.SYSTEMATICS in new.columns:
         raise InputError(f"{path}: added rows must have independent errors; make it the source")
     columns = {key: cells for key, cells in new.columns.items() if key not in saved.OWN}

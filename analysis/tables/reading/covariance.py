@@ -4,7 +4,6 @@ import math
 import re
 from collections.abc import Sequence
 from itertools import islice
-from os import PathLike
 from pathlib import Path
 
 import numpy as np
@@ -12,13 +11,14 @@ import numpy as np
 from analysis.arrays import Array
 from analysis.errors import InputError
 from analysis.tables.reading.cells import number, quantity
-from analysis.tables.reading.lines import MAX_LINES, Line, read_lines
+from analysis.tables.reading.lines import MAX_LINES, File, Line, read_lines
 from analysis.tables.reading.measurements import NO_ERRORS
 from analysis.tables.reading.splitting import choose_separator, split
 from analysis.tables.selection import listing
 from analysis.tables.table import Table
 from analysis.tables.validation import ROUNDING
 
+_MEGABYTES = 120  # 2,000 rows of numbers as numpy.savetxt writes them
 _SHRUNK = 0.9  # rounding cannot make an error this much smaller than the table's
 Rows = list[tuple[Line, Array]]
 
@@ -27,14 +27,14 @@ class OtherRows(InputError):
     """The file describes other rows than the table's."""
 
 
-def read_covariance(path: str | PathLike[str], table: Table) -> Table:
+def read_covariance(path: File, table: Table) -> Table:
     """The table with the errors that the file describes; its notes say how the file was read.
 
     A matrix follows the table's row order. It is a correlation matrix if its diagonal is all ones,
     and otherwise the total covariance, which replaces the table's errors.
     Lines of `z_i z_j rho` correlate the rows at those redshifts.
     """
-    content = (line for line in read_lines(path, megabytes=120) if line.text)
+    content = (line for line in read_lines(path, megabytes=_MEGABYTES) if line.text)
     lines = list(islice(content, MAX_LINES + 1))
     rows = _numbers(lines, len(table)) if len(lines) <= MAX_LINES else _long_column(lines, table)
     if not rows:

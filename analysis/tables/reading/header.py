@@ -7,11 +7,12 @@ from dataclasses import dataclass, replace
 from itertools import dropwhile
 
 from analysis.tables.reading.cells import MEASUREMENT, has_errors, quantity
-from analysis.tables.reading.layout import Layout, Row, numeric_columns
+from analysis.tables.reading.layout import MAX_COLUMNS, Layout, Row, numeric_columns
 from analysis.tables.reading.lines import Line
 from analysis.tables.reading.names import role
 from analysis.tables.reading.splitting import SEPARATORS, split
 
+_LINES_SEARCHED, LONGEST_HEADER = 200, 2000  # above the rows, and in characters
 _PROSE = {"and", "from", "is", "are", "of", "the", "vs", "vs.", "versus", "with", "for", "at"}
 # These would pass for redshifts if their header were taken for a remark.
 _OTHER_CLOCKS = {"a", "1+z", "z+1", "t", "age"}
@@ -35,12 +36,12 @@ def find_header(layout: Layout) -> Header | None:
     """The line above the rows that names them best, whether or not it is a comment."""
     width = Counter(len(row.cells) for row in layout.rows).most_common(1)[0][0]
     numeric = numeric_columns(layout.rows)
-    filled = [i for i in range(min(width, 100)) if any(row.cell(i) for row in layout.rows)]
+    filled = [i for i in range(min(width, MAX_COLUMNS)) if any(row.cell(i) for row in layout.rows)]
     # Row numbers never repeat, unlike the whole parts of redshifts split at a decimal comma.
     counted = len({row.cell(0) for row in layout.rows if row.cell(0).isdigit()}) == len(layout.rows)
     first = layout.rows[0]
     best, best_score = None, (0, False, False)
-    for line in reversed(layout.above[-200:]):
+    for line in reversed(layout.above[-_LINES_SEARCHED:]):
         for names in _readings(line, layout.separator):
             names = _without_inline_errors(names, first, width)
             names = _shifted(names, filled, counted=counted, labelled=0 not in numeric)
@@ -75,7 +76,7 @@ def fitted_rows(layout: Layout, header: Header | None) -> list[Row]:
         return rows
     # Free text starts in the first column without numbers that follows three numbers or so.
     start = numeric[min(1, len(numeric) - 1)] if numeric else 0
-    text_column = next(i for i in range(start, 102) if i not in numeric)
+    text_column = next(i for i in range(start, MAX_COLUMNS + 1) if i not in numeric)
     last = max(text_column, len(names) - 1)
     if not names and not spaced:
         last = max(last, Counter(len(row.cells) for row in rows).most_common(1)[0][0] - 1)
@@ -112,7 +113,7 @@ def _with_hash_cells(row: Row, width: int, separator: str) -> Row:
 
 def _readings(line: Line, separator: str) -> Iterator[list[str]]:
     """The ways to cut a line into names; a header need not use the rows' separator."""
-    text = (line.text or line.comment)[:2000]
+    text = (line.text or line.comment)[:LONGEST_HEADER]
     for variant in dict.fromkeys((text, text.rpartition(":")[2])):
         for candidate in dict.fromkeys((separator, *SEPARATORS)):
             if candidate == " ":

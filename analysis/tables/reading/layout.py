@@ -10,6 +10,8 @@ from analysis.tables.reading.lines import MAX_LINES, Line
 from analysis.tables.reading.splitting import choose_separator, count_numbers, split
 from analysis.tables.table import MAX_ROWS
 
+# These bound the work on a file that is no table.
+MAX_COLUMNS, SAMPLED_CHARACTERS, _SAMPLED_CELLS = 100, 400, 40
 _MISSING = re.compile(r"[-+]?(?:nan|inf\w*)|#?n/?a|null|none|\?+|-+|\.\.\.|#\w+\S*[!?]", re.I)
 _DECIMAL = re.compile(r"\W?\d*[.,]\d+[^.\d]{0,2}")
 
@@ -42,11 +44,11 @@ def find_layout(lines: Sequence[Line], path: str) -> Layout:
     too_many = InputError(f"{path}: has more than the limit of {MAX_ROWS:,} rows")
     if len(content) > 2 * MAX_ROWS or len(lines) >= MAX_LINES:
         raise too_many
-    separator = choose_separator([line.text[:400] for line in content])
+    separator = choose_separator([line.text[:SAMPLED_CHARACTERS] for line in content])
     if separator == "&":
         content = [line for line in content if not _is_latex_command(line.text)]
     rows = _aligned([Row(line, split(line.text, separator)) for line in content], separator)
-    sound = [row for row in rows if count_numbers(row.cells[:40]) >= 2]
+    sound = [row for row in rows if count_numbers(row.cells[:_SAMPLED_CELLS]) >= 2]
     if not sound:
         raise InputError(f"{path}: found no rows of numbers; each row needs z, H and its error")
     key_columns = numeric_columns(sound)[:3]
@@ -65,7 +67,7 @@ def find_layout(lines: Sequence[Line], path: str) -> Layout:
 
 def numeric_columns(rows: Sequence[Row]) -> list[int]:
     """The columns in which at least half of the rows hold a number."""
-    width = min(max(len(row.cells) for row in rows), 100)
+    width = min(max(len(row.cells) for row in rows), MAX_COLUMNS)
     counts = [sum(quantity(row.cell(i)) is not None for row in rows) for i in range(width)]
     return [i for i, count in enumerate(counts) if 2 * count >= len(rows)]
 
@@ -84,7 +86,7 @@ def _resembles_data(row: Row, key_columns: Sequence[int]) -> bool:
     if any(map(has_errors, (*keys[:2], *row.cells[:2]))) or MEASUREMENT.search(row.line.text):
         return True
     # The row may be written with another separator than the rest.
-    words = re.findall(r'[^\s,;|&"]+', row.line.text[:400])
+    words = re.findall(r'[^\s,;|&"]+', row.line.text[:SAMPLED_CHARACTERS])
     leads = all(re.fullmatch(rf"{UNSIGNED}(?:±.*)?", word) for word in words[:2])
     return leads or 2 * sum(quantity(word) is not None for word in words) > len(words)
 
@@ -102,7 +104,7 @@ def _is_latex_command(text: str) -> bool:
 
 def _aligned(rows: list[Row], separator: str) -> list[Row]:
     """Undo the shifts that come from padding with tabs or from a leading label with spaces."""
-    sound = [row.cells for row in rows if count_numbers(row.cells[:40]) >= 3]
+    sound = [row.cells for row in rows if count_numbers(row.cells[:_SAMPLED_CELLS]) >= 3]
     equally_filled = len({sum(map(bool, cells)) for cells in sound}) == 1
     if separator == "\t" and equally_filled and len(set(map(len, sound))) > 1:
         return [Row(row.line, [cell for cell in row.cells if cell]) for row in rows]

@@ -10,6 +10,7 @@ from analysis.errors import InputError
 from analysis.tables.reading.cells import MEASUREMENT
 from analysis.tables.table import MAX_ROWS
 
+File = str | PathLike[str]
 MAX_LINES = 10 * MAX_ROWS
 # A hash starts no comment in quotes, in a spreadsheet's error value, in `field#a` or in `Ref #3`.
 _IN_CELL = r"#(?=N/A|(?:VALUE|REF|NUM|DIV/0)!|NAME\?)|(?<=[^\W\d])#(?! )|(?<=[^\W\d][ .])#(?=\d)"
@@ -45,7 +46,7 @@ class Line:
         return InputError(f"{self.path}, line {self.number}: {cause}")
 
 
-def read_lines(path: str | PathLike[str], *, megabytes: int) -> Iterator[Line]:
+def read_lines(path: File, *, megabytes: int) -> Iterator[Line]:
     """The lines that hold content or a comment, from a file of at most `megabytes`."""
     try:
         with Path(path).expanduser().open(encoding="utf-8-sig", errors="replace") as file:

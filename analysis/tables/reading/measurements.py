@@ -4,7 +4,6 @@ import math
 import re
 from collections.abc import Sequence
 from itertools import islice
-from os import PathLike
 from pathlib import Path
 from typing import NamedTuple
 
@@ -13,19 +12,21 @@ import numpy as np
 from analysis.arrays import Array
 from analysis.errors import InputError
 from analysis.tables.reading.cells import MEASUREMENT, quantity, without_latex
-from analysis.tables.reading.header import Header, find_header, fitted_rows
-from analysis.tables.reading.layout import Layout, Row, find_layout
-from analysis.tables.reading.lines import MAX_LINES, Line, read_lines
+from analysis.tables.reading.header import LONGEST_HEADER, Header, find_header, fitted_rows
+from analysis.tables.reading.layout import SAMPLED_CHARACTERS, Layout, Row, find_layout
+from analysis.tables.reading.lines import MAX_LINES, File, Line, read_lines
 from analysis.tables.reading.names import role
 from analysis.tables.reading.roles import Roles, from_header, from_numbers, from_user
 from analysis.tables.reading.splitting import count_numbers, split
-from analysis.tables.reading.units import check_columns, check_masks
+from analysis.tables.reading.units import check_masks, check_units
 from analysis.tables.selection import listing
 from analysis.tables.table import MIN_ROWS, Table
 from analysis.tables.validation import first_fault, first_impossible
 
 MEGABYTES = 5
+_LONGEST_PREAMBLE = 50
 NO_ERRORS = "The file gives no errors."
+Columns = str | Sequence[str] | None
 Errors = list[tuple[float, float]]
 # Under the names may stand units, types or a journal's column numbers.
 _SUBHEADING = re.compile(r"km|mpc|gyr|double|float|\(1\)\W+\(2\)", re.I)
@@ -46,36 +47,17 @@ class Measurements(NamedTuple):
     notes: tuple[str, ...]
 
 
-def read_table(
-    path: str | PathLike[str],
-    *,
-    columns: str | Sequence[str] | None = None,
-    needs_errors: bool = True,
-) -> Table:
-    """`read_measurements` as a table."""
+def read_table(path: File, *, columns: Columns = None, needs_errors: bool = True) -> Table:
     z, H, sigma, further, notes = read_measurements(path, columns, needs_errors=needs_errors)
     if len(z) < MIN_ROWS:
         raise InputError(f"{path}: needs at least {MIN_ROWS} rows but has {len(z)}")
     return Table(z, H, sigma, columns=further, name=Path(path).name, notes=notes)
 
 
-def read_measurements(
-    path: str | PathLike[str],
-    columns: str | Sequence[str] | None = None,
-    *,
-    needs_errors: bool = True,
-) -> Measurements:
-    """Read H(z) measurements; the notes say how.
-
-    Args:
-        path: A UTF-8 text file with one measurement on each line.
-        columns: Needed only where the file is ambiguous. Either roles with positions (from 1)
-            or header names, `"z=1,H=3,sigma=err"`, or names for the file's columns in order,
-            `"H,z,sigma"`. The roles are `z`, `H`, `sigma`, `stat`, `sys`, `plus` and `minus`.
-        needs_errors: If not, a file without errors gets ones and the note `NO_ERRORS`.
-    """
+def read_measurements(path: File, columns: Columns = None, *, needs_errors: bool) -> Measurements:
+    """Unless it `needs_errors`, a file without them gets ones and the note `NO_ERRORS`."""
     lines = list(islice(read_lines(path, megabytes=MEGABYTES), MAX_LINES))
-    _refuse_releases(lines[:50])
+    _refuse_releases(lines[:_LONGEST_PREAMBLE])
     layout = find_layout(lines, str(path))
     header = find_header(layout)
     rows = fitted_rows(layout, header)
@@ -83,18 +65,19 @@ def read_measurements(
     named = header is not None and any(role(name) in ("z", "H") for name in header.names)
     try:
         if columns:
-            roles, names = from_user(columns, names, rows, needs_errors)
+            roles, names = from_user(columns, names, rows)
         else:
-            roles = (
-                from_header(names, rows, needs_errors)
-                if named
-                else from_numbers(rows, needs_errors)
+            roles = from_header(names, rows) if named else from_numbers(rows)
+        if needs_errors and not roles.errors:
+            raise InputError(
+                f"found no 1-sigma error of H, in the units of H, among {listing(names)}. Say "
+                "where it is with --columns, or give the total covariance with --covariance"
             )
     except InputError as error:
         raise (header.line if header and named else rows[0].line).error(str(error)) from None
 
     skipped, unit_rows = _skipped(layout, header)
-    check_columns(layout, unit_rows, as_written, roles.used[1:])
+    check_units(layout, unit_rows, as_written, roles.used[1:])
     check_masks(rows, as_written, roles.used)
     z = np.array([_value(row, roles.z, "z") for row in rows])
     H = np.array([_value(row, roles.H, "H") for row in rows])
@@ -115,7 +98,7 @@ def read_measurements(
 def _refuse_releases(start: Sequence[Line]) -> None:
     for line in start:
         for option, (content, sign) in _RELEASES.items():
-            if sign.search((line.text or line.comment)[:2000]):
+            if sign.search((line.text or line.comment)[:LONGEST_HEADER]):
                 raise line.error(
                     f"this file holds {content}, not H(z). Give it to --{option}, with "
                     f"--{option}-covariance, beside a source such as cc-latest; "
@@ -214,7 +197,7 @@ def _has_row_shape(line: Line, layout: Layout) -> bool:
 
 
 def _is_commented_row(line: Line, layout: Layout) -> bool:
-    cells = [] if line.text else split(line.comment[:400], layout.separator)
+    cells = [] if line.text else split(line.comment[:SAMPLED_CHARACTERS], layout.separator)
     return count_numbers(cells[:3]) >= 3 or bool(cells and MEASUREMENT.search(line.comment))
 
 

@@ -34,19 +34,6 @@ _WORD = re.compile(
 )
 
 
-def stated_unit(name: str) -> str:
-    """A unit in brackets that may not be km/s/Mpc, or nothing."""
-    text = _UNITS.sub("", without_latex(name[:100]).lower())
-    found = _OTHER_UNITS.search(text) or re.search(r"[\[(]%[\])]", text)
-    return found[0] if found else ""
-
-
-def is_rate_unit(unit: str) -> bool:
-    """Whether the text is km/s/Mpc in some spelling, or empty."""
-    letters = re.sub(r"\bin\b|per|(?<=s)ec|[^\w%]|[_1¹]", "", without_latex(unit).lower())
-    return letters in ("", "kmsmpc", "kmmpcs")
-
-
 @lru_cache(maxsize=2**10)
 def role(name: str) -> str | None:
     """One of `z`, `H`, `sigma`, `total`, `stat` and `sys`, or None for any other column.

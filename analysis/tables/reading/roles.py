@@ -21,6 +21,7 @@ _SIDE_BY_SIDE = "there seem to be two tables side by side; put one below the oth
 _LIKELY_H = (20, 1000)  # a table's median in km/s/Mpc, generously
 _LIKELY_H0 = (45, 110)  # narrower: a reading that we suggest must be right
 _MAGNITUDES = (10, 48)  # from the nearest supernova's magnitude to the farthest one's modulus
+_FIRST_YEAR = 1900
 _NO_REDSHIFT = 20  # a median above this is no redshift, even in a forecast
 
 
@@ -40,7 +41,7 @@ class Roles:
 
 
 def from_user(
-    columns: str | Sequence[str], names: Sequence[str], rows: Sequence[Row], needs_errors: bool
+    columns: str | Sequence[str], names: Sequence[str], rows: Sequence[Row]
 ) -> tuple[Roles, list[str]]:
     """The roles that `columns` asks for, and the names of the file's columns after it."""
     given = columns.split(",") if isinstance(columns, str) else columns
@@ -63,10 +64,10 @@ def from_user(
             names[i] = names[i] if entry in ("", "-", "_") else entry
     if len({index for _, index in claims}) < len(claims):
         raise InputError("--columns uses one column twice")
-    return _resolve(claims, names, rows, needs_errors, by_user=True), names
+    return _resolve(claims, names, rows, asked=True), names
 
 
-def from_header(names: Sequence[str], rows: Sequence[Row], needs_errors: bool) -> Roles:
+def from_header(names: Sequence[str], rows: Sequence[Row]) -> Roles:
     """The roles that the names state."""
     claims = [(found, i) for i, name in enumerate(names) if (found := role(name))]
     if all(found != "H" for found, _ in claims):
@@ -76,13 +77,13 @@ def from_header(names: Sequence[str], rows: Sequence[Row], needs_errors: bool) -
     if all(found in ("z", "H") for found, _ in claims):
         # Too short to mean an error, unless nothing else does.
         claims += [("sigma", i) for i, name in enumerate(names) if name in ("s", "e")]
-    roles = _resolve(claims, names, rows, needs_errors)
+    roles = _resolve(claims, names, rows, asked=False)
     if _median(rows, roles.z) > _NO_REDSHIFT:
         raise InputError(f"the column {names[roles.z]!r} does not hold redshifts. {_HOW}")
     return roles
 
 
-def from_numbers(rows: Sequence[Row], needs_errors: bool) -> Roles:
+def from_numbers(rows: Sequence[Row]) -> Roles:
     """The roles in a file without names: z, H and the error, if the numbers bear that out."""
     numeric = numeric_columns(rows)
     _refuse_covariances(np.array([_values(rows, i) for i in numeric]))
@@ -93,16 +94,13 @@ def from_numbers(rows: Sequence[Row], needs_errors: bool) -> Roles:
         counts_rows = not (first % 1).any() and (np.diff(first) > 0).all()
         if counts_rows and (inline or _is_plausible([medians[z], medians[H]])):
             numeric = numeric[1:]
-    count = 2 if inline[:1] == numeric[1:2] or len(numeric) == 2 and not needs_errors else 3
-    if len(numeric) < 2 or len(numeric) < count and not inline:
-        raise InputError(
-            f"needs z, H and the error of H, but the rows have {len(numeric)} columns of numbers; "
-            "z and H are enough with the total covariance in --covariance"
-        )
+    count = 2 if inline[:1] == numeric[1:2] or len(numeric) == 2 else 3
+    if len(numeric) < 2:
+        raise InputError("needs z, H and the error of H, but has only one column of numbers")
     z, H, *rest = numeric
     if medians[z] < FARTHEST and all(_MAGNITUDES[0] < x < _MAGNITUDES[1] for x in _values(rows, H)):
         raise InputError(f"column {H + 1} looks like magnitudes or distance moduli, not H(z)")
-    if len(numeric) < count or not _is_plausible([medians[i] for i in numeric[:count]]):
+    if not _is_plausible([medians[i] for i in numeric[:count]]):
         raise InputError(
             "no header names the columns, and they do not look like z, H(z) in km/s/Mpc and its "
             f"error (typical values: {listing((f'{x:g}' for x in medians.values()), 5)}). "
@@ -153,7 +151,7 @@ def _total_error(rows: Sequence[Row], z: int, H: int, candidates: Sequence[int])
     squares = np.array([_values(rows, i) for i in errors]) ** 2
     for index, square in zip(errors, squares, strict=True):
         others = squares.sum(axis=0) - square
-        # Published totals are rounded, and often include a small term that is not listed.
+        # Totals are rounded and may hold an unlisted term: four in five must agree to a fifth.
         if len(errors) > 2 and np.mean(np.abs(square - others) < 0.2 * square) >= 0.8:
             return (index,)
     raise InputError(
@@ -168,7 +166,7 @@ def _is_label(values: Array, errors: Array) -> bool:
     values, errors = values[np.isfinite(values)], errors[np.isfinite(errors)]
     if (values % 1).any():
         return False
-    return bool((errors % 1).any() or (values <= 1).all() or (values > 1900).all())
+    return bool((errors % 1).any() or (values <= 1).all() or (values > _FIRST_YEAR).all())
 
 
 def _are_pairs(first: Array, second: Array, rho: Array) -> bool:
@@ -182,14 +180,9 @@ def _is_plausible(medians: Sequence[float]) -> bool:
     return 0 <= z < FARTHEST and _LIKELY_H[0] < H < _LIKELY_H[1] and all(abs(e) < H for e in error)
 
 
-def _resolve(
-    claims: Claims,
-    names: Sequence[str],
-    rows: Sequence[Row],
-    needs_errors: bool,
-    *,
-    by_user: bool = False,
-) -> Roles:
+def _resolve(claims: Claims, names: Sequence[str], rows: Sequence[Row], *, asked: bool) -> Roles:
+    """The roles from pairs of a role and a column, which the user may have `asked` for."""
+
     def claimed(wanted: str) -> list[int]:
         found = [index for kind, index in claims if kind == wanted]
         if len(found) > 1 and wanted != "sys":
@@ -208,30 +201,24 @@ def _resolve(
     kinds = [kind for kind, _ in claims]
     if kinds.count("z") > 1 and kinds.count("H") > 1:
         raise InputError(_SIDE_BY_SIDE)
-    among = f"among the columns {listing(names)}"
     for needed in ("z", "H"):
         if not claimed(needed):
-            raise InputError(f"found no {needed} {among}; is this an H(z) table? {_HOW}")
+            raise InputError(f"found no {needed} among the columns {listing(names)}. {_HOW}")
     (z,), (H,) = claimed("z"), claimed("H")
     if total := error("total"):
         return Roles(z, H, total)
     parts = {kind.rstrip("+-") for kind in kinds}
     plain = error("sigma") or [(H,)] * any(has_errors(row.cell(H)) for row in rows)
     if plain and "sys" in parts and "stat" not in parts:
-        if by_user and "sigma" not in kinds:
+        if asked and "sigma" not in kinds:
             return Roles(z, H, plain + error("sys"))
         raise InputError(
             "cannot tell whether the error already includes the systematic one. Give --columns "
             f"z={z + 1},H={H + 1} and the roles of the errors to add: sigma alone, or sys with "
             "stat or with plus and minus"
         )
-    if plain or not needs_errors and "stat" not in parts:
+    if plain or "stat" not in parts:
         return Roles(z, H, plain)
-    if "stat" not in parts:
-        raise InputError(
-            f"found no 1-sigma error of H, in the units of H, {among}. {_HOW}, "
-            "or give the total covariance with --covariance"
-        )
     return Roles(z, H, error("stat") + error("sys"), statistical_only="sys" not in parts)
 
 

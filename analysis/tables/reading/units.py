@@ -3,33 +3,35 @@
 import re
 from collections.abc import Sequence
 
+from analysis.tables.reading.cells import without_latex
 from analysis.tables.reading.layout import Layout, Row
 from analysis.tables.reading.lines import Line
-from analysis.tables.reading.names import is_rate_unit, stated_unit
 from analysis.tables.reading.splitting import split
 
 # ECSV describes a column in YAML, as `- {name: H, unit: km / (Mpc s), …}` or one key to a line.
 _ECSV_UNIT = re.compile(r"""\bname: ['"]?(.+?)['"]?[,\n]\s*unit: ([^,}\n]+)""")
-# A row under the header may also give types or numbers, so only these count against it.
-_NO_RATE = re.compile(r"%|percent|yr|²|(?:km|mpc|\bs|\))[*^{-]*2", re.I)
+_RATE = re.compile(r"km\W*(?:mpc[\W1]*s|s[\W1]*mpc)[\W1]*", re.I)
+# Names and rows of units also hold other words, so only these count against them.
+_NO_RATE = re.compile(r"(?<!\d)(?<!\d )%|percent|yr\b|[(\[]1/s|(?:km|mpc|\bs|\))[*^-]*[2²]", re.I)
 
 
-def check_columns(
+def check_units(
     layout: Layout, unit_rows: Sequence[Line], names: Sequence[str], rates: Sequence[int]
 ) -> None:
     """The columns `rates` hold H and its errors; `unit_rows` lie under the header."""
     described = dict(_ECSV_UNIT.findall("\n".join(line.comment for line in layout.above)))
     for index in rates:
-        units = [stated_unit(names[index]), described.get(names[index], "")]
+        texts = [names[index]]
         for line in unit_rows:
-            cells = Row(line, split(line.text, layout.separator))
             # Between spaces, nothing shows which column a unit belongs to.
-            beneath = cells.cell(index) if layout.separator.strip(" ") else line.text
-            if _NO_RATE.search(beneath):
-                units.append(beneath)
-        if foreign := [unit for unit in units if not is_rate_unit(unit)]:
+            cells = Row(line, split(line.text, layout.separator))
+            texts.append(cells.cell(index) if layout.separator.strip(" ") else line.text)
+        foreign = [text for text in texts if _NO_RATE.search(without_latex(text))]
+        if (unit := described.get(names[index], "").strip("'\"")) and not _RATE.fullmatch(unit):
+            foreign.append(unit)
+        if foreign:
             raise layout.rows[0].line.error(
-                f"the column {names[index]!r} has the unit {foreign[0].strip()}; "
+                f"column {names[index]!r} has the unit in {foreign[0].strip()!r}; "
                 "H and its errors must be in km/s/Mpc"
             )
 
