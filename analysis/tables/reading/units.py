@@ -9,7 +9,7 @@ from analysis.tables.reading.lines import Line
 from analysis.tables.reading.splitting import split
 
 # ECSV describes a column in YAML, as `- {name: H, unit: km / (Mpc s), …}` or one key to a line.
-_ECSV_UNIT = re.compile(r"""\bname: ['"]?(.+?)['"]?[,\n]\s*unit: ([^,}\n]+)""")
+_ECSV_UNIT = re.compile(r"""\bname: ['"]?([^,'"}\n]+)(?:(?!\bname:).)*?\bunit: ([^,}\n]+)""", re.S)
 _RATE = re.compile(r"km\W*(?:mpc[\W1]*s|s[\W1]*mpc)[\W1]*", re.I)
 # Names and rows of units also hold other words, so only these count against them.
 _NO_RATE = re.compile(r"(?<!\d)(?<!\d )%|percent|yr\b|[(\[]1/s|(?:km|mpc|\bs|\))[*^-]*[2²]", re.I)
