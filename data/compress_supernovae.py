@@ -3,6 +3,7 @@
 import hashlib
 import json
 from argparse import ArgumentParser
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -10,13 +11,17 @@ import numpy as np
 from analysis.likelihood.files import read_supernovae
 from analysis.likelihood.supernovae import CompressedSupernovae, Supernovae
 
-BINS = 32  # of the weights; each is narrower than the gaps between most knots
+KNOTS = 32  # enough for the curves of the Gaussian process; smooth models use fewer
+BINS = 32  # of the weights
 
 
 def summary(file: Path, covariance: Path) -> dict[str, object]:
-    probe = read_supernovae(file, covariance)
-    assert isinstance(probe, CompressedSupernovae) and isinstance(probe.source, Supernovae)
-    x, precision = np.log1p(probe.source.distances.z), probe.source.noise.precision
+    read = read_supernovae(file, covariance)
+    assert isinstance(read, CompressedSupernovae) and isinstance(read.source, Supernovae)
+    probe = read.source.compressed(replace(read.knots, count=KNOTS))
+    x, precision = np.log1p(read.source.distances.z), read.source.noise.precision
+    # Turning the root into a triangle halves its numbers, and leaves χ² as it is.
+    turn, root = np.linalg.qr(probe.root)
     weights = np.histogram(x, BINS, (0, x.max()), weights=np.diag(precision))[0]
     return {
         "sha256": [hashlib.sha256(path.read_bytes()).hexdigest() for path in (file, covariance)],
@@ -26,8 +31,8 @@ def summary(file: Path, covariance: Path) -> dict[str, object]:
         "log_normalisation": probe.log_normalisation,
         "floor": probe.floor,
         "weights": weights.round(1).tolist(),
-        "data": probe.data.tolist(),
-        "root": probe.root.tolist(),
+        "data": (probe.data @ turn).round(7).tolist(),
+        "root": [row[i:].round(8).tolist() for i, row in enumerate(root)],
     }
 
 

@@ -14,6 +14,7 @@ import numpy as np
 from analysis.arrays import Array
 from analysis.errors import InputError
 from analysis.likelihood.bao import BAO, QUANTITIES
+from analysis.likelihood.knots import Knots
 from analysis.likelihood.probe import Probe
 from analysis.likelihood.supernovae import KNOTS, Supernovae
 from analysis.tables.covariance import Covariance
@@ -70,7 +71,7 @@ def read_supernovae(file: File, covariance: File) -> Probe:
         )
     noise = _noise(covariance, matrix[np.ix_(kept, kept)])
     sample = Supernovae.of(Path(file).stem, z[kept], z_hel[kept], m[kept], noise)
-    return sample.compressed() if sample.size > KNOTS else sample
+    return sample.compressed(Knots(float(z.max()), KNOTS)) if sample.size > KNOTS else sample
 
 
 @contextmanager

@@ -16,7 +16,7 @@ from analysis.likelihood.files import read_bao as read_bao
 from analysis.likelihood.files import read_supernovae as read_supernovae
 from analysis.likelihood.knots import Knots
 from analysis.likelihood.probe import Probe
-from analysis.likelihood.supernovae import PRIORS, Candles, CompressedSupernovae
+from analysis.likelihood.supernovae import KNOTS, PRIORS, Candles, CompressedSupernovae
 from analysis.tables.advice import bao_rows
 from analysis.tables.catalog import DATA
 from analysis.tables.covariance import Covariance
@@ -39,7 +39,7 @@ def _bao(name: str) -> Probe:
 @cache
 def _supernovae(name: str) -> Probe:
     stored = json.loads((DATA / f"{name}.json").read_bytes())
-    root = np.array(stored["root"])
+    root = np.array([[0] * i + row for i, row in enumerate(stored["root"])])  # a triangle
     knots = Knots(stored["z_max"], root.shape[1])
     distances = Distances(knots.z)
     return CompressedSupernovae(
@@ -55,7 +55,7 @@ def _supernovae(name: str) -> Probe:
         knots=knots,
         root=root,
         source=np.array(stored["weights"]),
-    )
+    ).compressed(Knots(knots.z_max, KNOTS))
 
 
 BUNDLED: dict[str, Callable[[str], Probe]] = {

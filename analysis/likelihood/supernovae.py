@@ -6,6 +6,7 @@ That leaves y = h(z) + (M - 5 log10 H0): an amplitude plus the smooth curve h = 
 
 from __future__ import annotations
 
+from abc import abstractmethod
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -20,20 +21,46 @@ from analysis.tables.covariance import Covariance
 
 # Distance moduli have an absolute magnitude taken out already, so theirs is only a correction.
 PRIORS = {"M": Uniform(-22, -17), "dM": Uniform(-2.5, 2.5)}
-KNOTS = 16  # enough for any smooth model that the data allow
-_MOST_KNOTS = 128  # beyond them, the whole sample is used
+KNOTS = 12  # enough for the smooth models that the data allow
+_MOST_KNOTS = 100  # beyond them, the whole sample is used
 _CHECKS_IN_A_BIN = 8
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Candles(DistanceProbe):
-    """What a sample of supernovae shares with its compression."""
+    """Supernovae whose whitened prediction is linear in h at the redshifts of `distances`."""
+
+    @abstractmethod
+    def whitened(self, h: Array) -> Array: ...
+
+    def template(self, E: Array, Ok0: Array) -> tuple[Array | float, Array]:
+        h = _h(self.distances, E, Ok0)
+        return self.whitened(h), self.whitened(np.ones(h.shape[-1]))
 
     def amplitude(self, H0: Array, nuisance: Array | float) -> Array:
         return nuisance - 5 * np.log10(H0)
 
     def nuisance_at(self, H0: Array, amplitude: Array) -> Array:
         return amplitude + 5 * np.log10(H0)
+
+    def compressed(self, knots: Knots) -> CompressedSupernovae:
+        basis, y = self.whitened(knots.basis(self.distances.z).T), self.data
+        root, data, floor = Compression.of(basis @ basis.T, basis @ y, y @ y + self.floor)
+        distances = Distances(knots.z, self.distances.panels)
+        return CompressedSupernovae(
+            name=self.name,
+            size=self.size,
+            z=distances.nodes,
+            data=data,
+            floor=floor,
+            log_normalisation=self.log_normalisation,
+            nuisance=self.nuisance,
+            prior=self.prior,
+            distances=distances,
+            knots=knots,
+            root=root,
+            source=self,
+        )
 
 
 def _h(distances: Distances, E: Array, Ok0: Array) -> Array:
@@ -64,32 +91,8 @@ class Supernovae(Candles):
             noise=noise,
         )
 
-    def template(self, E: Array, Ok0: Array) -> tuple[Array | float, Array]:
-        return self.noise.whiten(_h(self.distances, E, Ok0)), self.noise.whiten(np.ones(self.size))
-
-    def whitened_basis(self, knots: Knots) -> Array:
-        """L⁻¹B, transposed."""
-        return self.noise.whiten(knots.basis(self.distances.z).T)
-
-    def compressed(self, count: int = KNOTS) -> CompressedSupernovae:
-        knots = Knots(float(self.distances.z.max()), count)
-        basis, y = self.whitened_basis(knots), self.data
-        root, data, floor = Compression.of(basis @ basis.T, basis @ y, y @ y)
-        distances = Distances(knots.z, self.distances.panels)
-        return CompressedSupernovae(
-            name=self.name,
-            size=self.size,
-            z=distances.nodes,
-            data=data,
-            floor=floor,
-            log_normalisation=self.log_normalisation,
-            nuisance=self.nuisance,
-            prior=self.prior,
-            distances=distances,
-            knots=knots,
-            root=root,
-            source=self,
-        )
+    def whitened(self, h: Array) -> Array:
+        return self.noise.whiten(h)
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -97,37 +100,40 @@ class CompressedSupernovae(Candles):
     """The same χ² from h at a few `knots`; `root` is that of their `Compression`.
 
     Attributes:
-        source: The whole sample. For a bundled one, just the diagonal of its C⁻¹, summed in
-            equal bins of ln(1 + z), which tells how much an error in h would matter.
+        source: What was compressed. A bundled sample keeps instead the diagonal of its C⁻¹,
+            summed in equal bins of ln(1 + z), which tells how much an error in h matters.
     """
 
     knots: Knots
     root: Array
-    source: Supernovae | Array
+    source: Candles | Array
 
     @property
     def cache_key(self) -> object:
         return self.name, self.z, self.data, self.floor, self.root, self.nuisance, self.prior
 
-    def template(self, E: Array, Ok0: Array) -> tuple[Array | float, Array]:
-        return _h(self.distances, E, Ok0) @ self.root.T, self.root.sum(axis=1)
+    def whitened(self, h: Array) -> Array:
+        return h @ self.root.T
 
     def resolving(self, rate: Rate, Ok0: Array) -> Probe:
         probe = self.integrating(rate, Ok0)
-        if not isinstance(self.source, Supernovae):
+        if not isinstance(self.source, Candles):
             probe._check_interpolation(self.source, rate, Ok0)
             return probe
-        whole = probe._uncompressed(self.source)
-        if probe.agrees_with(whole, rate, Ok0, TOLERANCE):
+        source = probe._uncompressed(self.source)
+        if probe.agrees_with(source, rate, Ok0, TOLERANCE):
             return probe
-        count = 2 * self.knots.count
-        return whole.compressed(count).resolving(rate, Ok0) if count <= _MOST_KNOTS else whole
+        finer = replace(self.knots, count=2 * self.knots.count)
+        if isinstance(source, Supernovae) and finer.count <= _MOST_KNOTS:
+            source = source.compressed(finer)
+        return source.resolving(rate, Ok0)
 
-    def _uncompressed(self, whole: Supernovae) -> Supernovae:
+    def _uncompressed(self, source: Candles) -> Candles:
         # The rows of `axes` are orthonormal; along them, `data` may be a mock's.
-        axes = np.linalg.pinv(self.root.T) @ whole.whitened_basis(self.knots)
-        data = whole.data + (self.data - axes @ whole.data) @ axes
-        return replace(whole, data=data, prior=self.prior).with_panels(self.distances.panels)
+        basis = source.whitened(self.knots.basis(source.distances.z).T)
+        axes = np.linalg.pinv(self.root.T) @ basis
+        data = source.data + (self.data - axes @ source.data) @ axes
+        return replace(source, data=data, prior=self.prior).with_panels(self.distances.panels)
 
     def _check_interpolation(self, weights: Array, rate: Rate, Ok0: Array) -> None:
         count = _CHECKS_IN_A_BIN * len(weights)
@@ -135,9 +141,9 @@ class CompressedSupernovae(Candles):
         distances = Distances(np.append(z, self.knots.z), 4 * self.distances.panels + 9)
         h = _h(distances, rate(distances.nodes), Ok0)
         errors = h[..., count:] @ self.knots.basis(z).T - h[..., :count]
-        size = np.sqrt(errors**2 @ np.repeat(weights / _CHECKS_IN_A_BIN, _CHECKS_IN_A_BIN))
-        # χ² errs by 2 size times the residual along the error, here taken to be 2.5σ.
-        if np.any(5 * size > TOLERANCE):
+        squares = errors**2 @ np.repeat(weights / _CHECKS_IN_A_BIN, _CHECKS_IN_A_BIN)
+        # χ² errs by twice the whitened error times the residual along it, which is about 1.
+        if 2 * np.sqrt(np.nanmean(squares)) > TOLERANCE:
             raise OutOfReach(
                 f"E(z) is too rough for the bundled compression of {self.name}. Give the "
                 "release's own files instead, with --supernovae FILE --supernovae-covariance FILE "

@@ -196,7 +196,14 @@ def test_a_jump_is_integrated_for_bao(tmp_path):
 @pytest.mark.parametrize("name", ["pantheon-plus", "des-dovekie"])
 def test_a_history_too_rough_for_a_bundled_compression_is_pointed_to_the_files(name):
     with pytest.raises(OutOfReach, match="too rough.*--supernovae FILE"):
-        load_probes(name)[0].resolving(rippled(0.02, 60), FLAT)
+        load_probes(name)[0].resolving(rippled(0.02, 120), FLAT)
+
+
+def test_a_bundled_compression_has_more_knots_in_reserve():
+    (usual,), rate = load_probes("des-dovekie"), rippled(0.01, 35)
+    finer = usual.resolving(rate, FLAT)
+    assert len(finer.data) > len(usual.data)
+    assert chi2(finer, CURVED, 0.0) == pytest.approx(chi2(usual, CURVED, 0.0), abs=0.01)
 
 
 @pytest.mark.parametrize(
