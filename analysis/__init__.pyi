@@ -7,6 +7,8 @@ from .estimators.lineup import methods as methods
 from .estimators.lineup import paper_methods as paper_methods
 from .estimators.maf import MAF as MAF
 from .estimators.mcmc import Emcee as Emcee
+from .likelihood.files import read_bao as read_bao
+from .likelihood.files import read_supernovae as read_supernovae
 from .likelihood.joint import Likelihood as Likelihood
 from .models.builtin import CPL as CPL
 from .models.builtin import FLAT_LCDM as FLAT_LCDM

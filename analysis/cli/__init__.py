@@ -2,14 +2,29 @@
 
 from __future__ import annotations
 
+import codecs
+import io
 import sys
 from collections.abc import Sequence
 
 from analysis.cli.options import build_parser
 from analysis.errors import InputError
 
+_SPELT = {"−": "-", "χ": "chi", "σ": " sigma", "Λ": "L", "Ω": "Omega", "Δ": "delta ", "τ": "tau"}
+
+
+def _spell_out(error: UnicodeError) -> tuple[str, int]:
+    """For output whose encoding lacks a character, as when Windows redirects it."""
+    assert isinstance(error, UnicodeEncodeError)
+    character = error.object[error.start]
+    return _SPELT.get(character, ascii(character)[1:-1]), error.start + 1
+
 
 def main(arguments: Sequence[str] | None = None) -> int:
+    codecs.register_error("h0-spell-out", _spell_out)
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="h0-spell-out")
     options = build_parser().parse_args(arguments)
     try:
         from analysis.cli.commands import run

@@ -1,20 +1,28 @@
-"""The options of the `h0` command. Nothing heavy is imported, so that help is instant."""
+"""The options of the `h0` command. Nothing heavy is imported, so that help is instant.
+
+An option that is not given stays None, so that the library can refuse one that it would not use.
+"""
 
 from __future__ import annotations
 
-from argparse import ArgumentParser, ArgumentTypeError
+from argparse import Action, ArgumentError, ArgumentParser, ArgumentTypeError, Namespace
+from typing import Any
 
 from analysis import __version__
+from analysis.estimators.kernels import KERNELS, MEANS
 
-KERNELS = [
-    "squared-exponential",
-    "matern32",
-    "matern52",
-    "matern72",
-    "matern92",
-    "rational-quadratic",
-]
 DEFAULT = " (default: %(default)s)"
+_SOURCE = "a file, or the bundled cc33 or cc-latest"
+_MODELS = "flat-lcdm (default), lcdm (curved), wcdm, cpl, or FILE.py:NAME for your own"
+
+
+class Once(Action):
+    """Refuses a second value, which argparse would let replace the first."""
+
+    def __call__(self, parser: Any, found: Namespace, value: Any, option: Any = None) -> None:
+        if getattr(found, self.dest) is not None:
+            raise ArgumentError(self, "may be given only once")
+        setattr(found, self.dest, value)
 
 
 def whole_number(text: str) -> int:
@@ -27,101 +35,110 @@ def count_or_all(text: str) -> int | str:
     return text if text == "all" else whole_number(text)
 
 
+def fraction(text: str) -> float:
+    return float(text[:-1]) / 100 if text.endswith("%") else float(text)
+
+
+def pair(text: str) -> tuple[float, float]:
+    low, high = map(float, text.split(","))
+    return low, high
+
+
 def _add_data(parser: ArgumentParser) -> None:
-    parser.add_argument("source", metavar="SOURCE", help="a file, or the bundled cc33 or cc-latest")
     add = parser.add_argument_group("data").add_argument
-    add("--columns", help="the roles of the file's columns, as in z=1,H=3,sigma=4")
-    add("--covariance", metavar="FILE", help="total covariance, correlations, or z_i z_j rho lines")
+    add("--columns", action=Once, help="the roles of the file's columns, as in z=1,H=3,sigma=4")
+    add("--covariance", action=Once, metavar="FILE", help="or correlations, or z_i z_j rho lines")
+    add("--add", action="append", default=[], metavar="FILE", help="append its rows; repeatable")
     for option, purpose in (
         ("--select", "keep only such rows, as in 'z<1.5'"),
         ("--drop", "leave out such rows, as in author=Simon"),
         ("--systematics-rows", "add the systematics only to such rows"),
     ):
         add(option, action="append", default=[], metavar="CONDITION", help=f"{purpose}; repeatable")
-    add("--systematics", choices=["none", "moresco2020"], help="only cc-latest has them by default")
-    add(
-        "--systematics-scale",
-        choices=["fitted", "measured"],
-        default="fitted",
-        help="the H that they multiply" + DEFAULT,
+    add("--systematics", choices=["none", "moresco2020"], help="cc-latest has them by default")
+    add("--systematics-scale", choices=["fitted", "measured"], help="the H that they multiply")
+
+
+def _add_likelihood(parser: ArgumentParser) -> None:
+    add = parser.add_argument_group("other probes").add_argument
+    bundled = "a comma list of desi-dr2, pantheon-plus, des-dovekie"
+    add("--with", dest="probes", action="append", default=[], metavar="NAMES", help=bundled)
+    for probe, name in (("bao", "BAO distances"), ("supernovae", "supernovae")):
+        add(f"--{probe}", action=Once, metavar="FILE", help=f"{name}, as they were released")
+        add(f"--{probe}-covariance", action=Once, metavar="FILE", help="their covariance")
+    priors = (
+        "as in H0=uniform:40,100, Om0=normal:0.315,0.007[,LOW,HIGH], rd=loguniform:100,200 "
+        "or Om0=0.315 to fix it; repeatable"
     )
+    parser.add_argument("--prior", action="append", default=[], help=priors)
+    parser.add_argument("--seed", type=whole_number, default=0, help="of random numbers" + DEFAULT)
 
 
 def _add_methods(parser: ArgumentParser) -> None:
     add = parser.add_argument_group("methods").add_argument
-    add("--method", default="all", help="a comma list of emcee, gp, gp-opt, maf, exact" + DEFAULT)
-    add(
-        "--model",
-        default="flat-lcdm",
-        help="flat-lcdm, lcdm (curved), wcdm or cpl, for emcee, maf and exact" + DEFAULT,
-    )
-    add(
-        "--prior",
-        action="append",
-        default=[],
-        help="as in H0=uniform:40,100 or Om0=normal:0.315,0.007; repeatable",
-    )
-    add(
-        "--kernel",
-        choices=KERNELS,
-        default=KERNELS[0],
-        metavar="NAME",
-        help="%(choices)s" + DEFAULT,
-    )
-    add(
-        "--mean", choices=["zero", "constant", "linear"], default="zero", help="of the GP" + DEFAULT
-    )
-    add = parser.add_argument_group("running").add_argument
-    add("--seed", type=whole_number, default=0, help="fixes every random number" + DEFAULT)
-    add("--jobs", type=whole_number, help="local processes for a study (default: every core)")
-    add("--scheduler", metavar="ADDRESS", help="a Dask scheduler to run a study on")
+    add("--method", action=Once, help="all (default), or some of exact,emcee,maf,gp,gp-opt")
+    add("--model", action=Once, help=f"for exact, emcee and maf: {_MODELS}")
+    add("--kernel", action=Once, metavar="NAME", help=f"for the GPs: {', '.join(KERNELS)}")
+    add("--mean", action=Once, metavar="NAME", help=f"for the GPs: {', '.join(MEANS)}")
+    add = parser.add_argument_group("running a study").add_argument
+    add("--jobs", type=whole_number, help="local processes (default: every core)")
+    add("--scheduler", metavar="ADDRESS", help="a Dask scheduler to use instead")
 
 
 def build_parser() -> ArgumentParser:
     parser = ArgumentParser(
         prog="h0",
         description="The Hubble constant from a table of cosmic chronometer H(z).",
-        epilog="Start with: h0 fit cc33",
+        epilog="Start with: h0 fit cc-latest",
     )
     parser.add_argument("--version", action="version", version=__version__)
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
 
     def command(name: str, summary: str) -> ArgumentParser:
-        sub = commands.add_parser(name, help=summary, description=summary.capitalize() + ".")
+        sub = commands.add_parser(name, help=summary, description=f"h0 {name}: {summary}.")
+        sub.add_argument(
+            "source", metavar="SOURCE", nargs="?" if name == "forecast" else None, help=_SOURCE
+        )
         _add_data(sub)
         if name != "data":
+            _add_likelihood(sub)
+        if name not in ("data", "compare", "forecast"):
             _add_methods(sub)
         if name != "report":
-            sub.add_argument("--json", action="store_true", help="print JSON instead of a table")
+            sub.add_argument("--json", action="store_true", help="print JSON instead of text")
         sub.add_argument("--out", metavar="DIR", required=name == "report", help="write files here")
         return sub
 
     command("data", "show the table as it was read")
     command("fit", "estimate the Hubble constant")
 
+    add = command("compare", "rank models by their evidence, AIC and BIC").add_argument
+    add("--model", action="append", required=True, help="once for each model; see h0 fit --help")
+
+    add = command(
+        "forecast", "predict the error from new points, alone or with SOURCE"
+    ).add_argument
+    add("--points", type=whole_number, required=True, help="how many are measured")
+    add("--precision", type=fraction, required=True, help="of each, as in 5%% or 0.05")
+    add("--z-range", type=pair, default="0.07,2", metavar="LOW,HIGH", help="redshifts" + DEFAULT)
+    add("--model", action=Once, help=_MODELS)
+
     add = command("mrsa", "fit many subsets of the table").add_argument
-    add(
-        "--region",
-        choices=["all", "low", "high"],
-        default="all",
-        help="where to drop rows" + DEFAULT,
-    )
+    add("--region", choices=["all", "low", "high"], default="all", help="to drop from" + DEFAULT)
     add("--keep", type=whole_number, help="rows of the region to keep (default: the paper's share)")
     add("--draws", type=count_or_all, default=1000, help="a number of subsets, or all" + DEFAULT)
-    add("--always", metavar="CONDITION", help="never drop such rows, as in z=1.53")
+    add("--always", action=Once, metavar="CONDITION", help="never drop such rows, as in z=1.53")
 
     add = command("influence", "leave out one row at a time").add_argument
-    add("--by", metavar="COLUMN", help="leave out together the rows that share a value")
+    add("--by", action=Once, metavar="COLUMN", help="leave out together the rows with one value")
 
     add = command("simulate", "measure bias and coverage on mock tables").add_argument
     add("--truth", default="lcdm", help="lcdm, gp or evolving" + DEFAULT)
-    add(
-        "--recipe",
-        default="realistic",
-        help="realistic, paper, paper-noisy or paper-printed" + DEFAULT,
-    )
+    recipes = "realistic, paper, paper-noisy or paper-printed"
+    add("--recipe", default="realistic", help=recipes + DEFAULT)
     add("--draws", type=whole_number, default=100, help="the number of mocks" + DEFAULT)
+    add("--real-probes", action="store_true", help="keep BAO and supernovae as they were measured")
 
-    add = command("report", "write the whole comparison as one web page").add_argument
+    add = command("report", "write the fit and every study as one web page").add_argument
     add("--draws", type=whole_number, default=200, help="subsets or mocks in each study" + DEFAULT)
     return parser

@@ -2,38 +2,38 @@
 
 from __future__ import annotations
 
-import io
 import json
-import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping, Sequence
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
-from analysis.arrays import Array
-from analysis.posterior import Posterior
-from analysis.report.figures import standard_figures
+from analysis.posterior import Band, Posterior
+from analysis.report.chains import chain_files
+from analysis.report.figures import QUANTITIES, banded, curves, drawings
 from analysis.report.folder import write_together
 from analysis.report.provenance import versions
 from analysis.report.tables import data_grid, data_record
 from analysis.studies.accuracy import Accuracy
+from analysis.studies.comparison import Comparison
 from analysis.studies.fitting import Fit
+from analysis.studies.forecast import Forecast
 from analysis.studies.leave_out import Influence
 from analysis.studies.result import Result
 from analysis.studies.sensitivity import Sensitivity
 from analysis.support.text import TextTable
+from analysis.tables.saved import table_files
 from analysis.tables.table import Table
 
-_STEMS = {
+_COMMANDS = {
     Table: "data",
     Fit: "fit",
+    Comparison: "compare",
+    Forecast: "forecast",
     Sensitivity: "mrsa",
     Influence: "influence",
     Accuracy: "simulate",
 }
-_SYMBOLS = {"H0": "H_0", "Om0": r"\Omega_m", "Ode0": r"\Omega_\Lambda", "w0": "w_0", "wa": "w_a"}
 _MAX_LISTED = 100_000
 
 
@@ -48,60 +48,49 @@ def save(
     This replaces an earlier result of the same kind, and refuses to replace anything else.
     `options` are recorded beside the settings, versions and data hash.
     """
-    stem = _STEMS[type(subject)]
+    stem = _COMMANDS[type(subject)]
     if isinstance(subject, Table):
-        grid, record = data_grid(subject), data_record(subject)
+        grid, record, texts = data_grid(subject), data_record(subject), table_files(subject)
     else:
-        grid, record = subject.grid(), subject.as_dict()
-    texts = {
-        f"{stem}.csv": (grid if isinstance(subject, Table) else _numbers(subject)).csv(),
-        f"{stem}.tex": grid.latex(),
-        f"{stem}.json": json.dumps(
-            {**record, "options": options, "versions": versions()}, indent=1
-        ),
-    }
-    if isinstance(subject, Fit):
-        for label, posterior in subject.results.items():
-            texts |= _getdist("chain-" + re.sub(r"[^\w-]", "-", label), posterior)
-    if isinstance(subject, Sensitivity | Accuracy):
-        values = np.column_stack([answer.values for answer in subject.results.values()])
-        if len(values) <= _MAX_LISTED:
-            texts[f"{stem}-H0.csv"] = TextTable(
-                list(subject.results), values.astype(str).tolist()
-            ).csv()
+        grid, record, texts = subject.grid(), subject.as_dict(), _numbers(subject, stem)
+    record |= {"options": options, "versions": versions()}
+    texts |= {f"{stem}.tex": grid.latex(), f"{stem}.json": json.dumps(record, indent=1)}
     files = {name: text.encode() for name, text in texts.items()}
-    files |= {f"{stem}-{drawn.name}.png": drawn.figure.png() for drawn in standard_figures(subject)}
+    for name, drawing in drawings(subject).items():
+        picture = drawing.picture()
+        files[f"{stem}-{name}.png"] = picture.png()
+        picture.set_layout_engine("none")  # it is laid out now, which is half the work
+        files[f"{stem}-{name}.pdf"] = picture.pdf()
     write_together(Path(folder), stem, files)
     return [Path(folder, name) for name in files]
 
 
-def _numbers(result: Result[Any]) -> TextTable:
-    """One number to a cell, in full precision, so that a spreadsheet can compute with them."""
-    if isinstance(result, Influence):
-        return result.grid()
-
-    def flatten(entry: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, str]]:
-        for key, value in entry.items():
-            if isinstance(value, Mapping):
-                yield from flatten(value, f"{prefix}{key}.")
-            else:
-                yield prefix + key, str(value)
-
-    entries = {label: dict(flatten(entry)) for label, entry in result.as_dict()["results"].items()}
-    keys = list(dict.fromkeys(key for entry in entries.values() for key in entry))
-    rows = [[label, *(entry.get(key, "") for key in keys)] for label, entry in entries.items()]
-    return TextTable(["method", *keys], rows)
+def _numbers(result: Result[Any], stem: str) -> dict[str, str]:
+    texts = {f"{stem}.csv": _csv(result.records())}
+    if isinstance(result, Fit):
+        texts["fit-residuals.csv"] = _csv(result.goodness.records())
+    if isinstance(result, Sensitivity | Accuracy):
+        columns = [answer.estimates.median for answer in result.results.values()]
+        if len(columns[0]) <= _MAX_LISTED:
+            rows = list(zip(*columns, strict=True))
+            texts[f"{stem}-H0.csv"] = TextTable(list(result.results), rows).csv()
+    if isinstance(result, Fit | Comparison | Forecast):
+        texts[f"{stem}-bands.csv"] = _bands(result).csv()
+        texts |= chain_files(result.results, "chain-" if stem == "fit" else f"{stem}-chain-")
+    return texts
 
 
-def _getdist(root: str, posterior: Posterior) -> dict[str, str]:
-    """Columns of weight, -ln L (not recorded, so zero) and the parameters."""
-    samples: Array = posterior.samples
-    text = io.StringIO()
-    np.savetxt(text, np.column_stack([np.tile([1, 0], (len(samples), 1)), samples]), fmt="%.8g")
-    names = (f"{name} {_SYMBOLS.get(name, name)}\n" for name in posterior.parameters)
-    ranges = (f"{name} {low} {high}\n" for name, (low, high) in posterior.bounds.items())
-    return {
-        f"{root}.txt": text.getvalue(),
-        f"{root}.paramnames": "".join(names),
-        f"{root}.ranges": "".join(ranges),
-    }
+def _csv(records: Sequence[Mapping[str, object]]) -> str:
+    return TextTable(list(records[0]), [list(record.values()) for record in records]).csv()
+
+
+def _bands(result: Result[Posterior]) -> TextTable:
+    """The numbers behind each figure of bands."""
+    z = curves.redshifts(result.table)
+    rows = [
+        [label, quantity, *row]
+        for quantity in QUANTITIES
+        for label, posterior in banded(result, quantity).items()
+        for row in zip(z, *curves.band_over(result.table, posterior, quantity), strict=True)
+    ]
+    return TextTable(["method", "quantity", "z", *Band._fields], rows)

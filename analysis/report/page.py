@@ -1,32 +1,51 @@
-"""The whole comparison for one table, as one HTML page that needs no network."""
+"""The fit and every study of one table, as one HTML page that needs no network."""
 
 from __future__ import annotations
 
 from base64 import b64encode
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
 from functools import partial
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from jinja2 import Template
 
 from analysis.errors import InputError
-from analysis.estimators.lineup import Lineup, Methods, as_lineup
-from analysis.report.figures import standard_figures
+from analysis.estimators.lineup import Methods
+from analysis.likelihood.releases import Probes
+from analysis.report.figures import drawings, style
 from analysis.report.folder import require_free, write_together
 from analysis.report.provenance import versions
-from analysis.report.tables import data_grid
+from analysis.report.tables import data_grid, survey_grid
+from analysis.studies import answer
 from analysis.studies.accuracy import simulate
-from analysis.studies.fitting import fit, require_count
+from analysis.studies.fitting import Fit, fit, require_count
 from analysis.studies.leave_out import influence
 from analysis.studies.result import Result
 from analysis.studies.runner import Runner
 from analysis.studies.sensitivity import mrsa
-from analysis.tables.advice import advice
+from analysis.support.text import TextTable
 from analysis.tables.table import Table
 
 PAGE = "index.html"
+
+
+class Image(NamedTuple):
+    caption: str
+    png: str
+    wide: bool
+
+
+class Section(NamedTuple):
+    """Its `findings` and `cautions` also stand in the summary that opens the page."""
+
+    title: str
+    findings: Sequence[str] = ()
+    cautions: Sequence[str] = ()
+    images: Sequence[Image] = ()
+    tables: Sequence[TextTable] = ()
 
 
 def write_report(
@@ -34,6 +53,7 @@ def write_report(
     folder: str | PathLike[str],
     methods: Methods = "all",
     *,
+    probes: Probes = (),
     draws: int = 200,
     seed: int = 0,
     runner: Runner | None = None,
@@ -41,37 +61,58 @@ def write_report(
     """Run every study, with `draws` subsets or mocks each, and write `index.html` in `folder`."""
     require_free(Path(folder), "report", [PAGE])
     require_count(draws)
-    chosen = as_lineup(methods, seed)
-    fitted = fit(table, chosen)
-    lineup = Lineup({label: chosen.estimators[label] for label in fitted.results}, optional=True)
-    subsets = partial(mrsa, table, lineup, draws=draws, seed=seed, runner=runner)
-    mocks = partial(simulate, table, lineup, draws=draws, seed=seed, runner=runner)
+    fitted = fit(table, methods, probes=probes, seed=seed)
+    subsets = partial(mrsa, table, fitted, draws=draws, seed=seed, runner=runner)
+    mocks = partial(simulate, table, fitted, draws=draws, seed=seed, runner=runner)
     studies: dict[str, Callable[[], Result[Any]]] = {
-        "The Hubble constant": lambda: fitted,
+        "The influence of each row": partial(influence, table, fitted, seed=seed, runner=runner),
+        "Accuracy if ΛCDM is true": partial(mocks, truth="lcdm"),
+        "Accuracy if the GP's curve is true": partial(mocks, truth="gp"),
         "Random subsets": subsets,
         "Subsets at low redshift": partial(subsets, region="low"),
         "Subsets at high redshift": partial(subsets, region="high"),
-        "The influence of each row": partial(influence, table, lineup, seed=seed, runner=runner),
-        "Accuracy if ΛCDM is true": partial(mocks, truth="lcdm"),
-        "Accuracy if the GP's curve is true": partial(mocks, truth="gp"),
     }
-    sections = []
-    for title, study in studies.items():
-        try:
-            sections.append(_section(title, study()))
-        except InputError as error:  # a table can be fitted and yet be too small to study
-            sections.append({"title": title, "refusal": str(error)})
-    sections.append(_section("The data", table))
+    sections = [_fit_section(fitted), *(_section(*item, fitted) for item in studies.items())]
+    grids = [*survey_grid(fitted.goodness), data_grid(table, fitted.goodness)]
+    sections.append(Section("The data", images=_images(fitted, ["residuals"]), tables=grids))
 
     source = Path(__file__).with_name("page.html").read_text("utf-8")
     html = Template(source, autoescape=True).render(
-        table=table, advice=advice(table), sections=sections, seed=seed, versions=versions()
+        table=table,
+        answer=answer.summary_html(fitted),
+        sections=sections,
+        notes=fitted.provenance(),
+        seed=seed,
+        versions=versions(),
     )
     write_together(Path(folder), "report", {PAGE: html.encode()})
     return Path(folder, PAGE)
 
 
-def _section(title: str, subject: Table | Result[Any]) -> dict[str, Any]:
-    grid = data_grid(subject) if isinstance(subject, Table) else subject.grid()
-    figures = [(d.caption, b64encode(d.figure.png()).decode()) for d in standard_figures(subject)]
-    return {"title": title, "table": grid.html(), "figures": figures}
+def _fit_section(fitted: Fit) -> Section:
+    findings = [answer.goodness(fitted), *answer.agreement(fitted)]
+    images = _images(fitted, ["H0", "H", "corner", "q"])
+    tables = [answer.parameters(fitted), *answer.further(fitted)]
+    return Section("The fit", findings, answer.lesser_warnings(fitted), images, tables)
+
+
+def _section(title: str, study: Callable[[], Result[Any]], fitted: Fit) -> Section:
+    """Without what the page has already said of the fit."""
+    try:
+        result = study()
+    except InputError as error:  # a table can be fitted and yet be too small to study
+        return Section(title, cautions=[f"Not run: {error}."])
+    notes = [result.description, *(note for note in result.notes if note not in fitted.notes)]
+    cautions = [f"{warning}." for warning in result.warnings if warning not in fitted.warnings]
+    findings = result.findings or ["No method's intervals hold the truth too seldom."]
+    images = _images(result, list(drawings(result))[:1])
+    return Section(title, findings, cautions, images, [replace(result.grid(), notes=notes)])
+
+
+def _images(result: Result[Any], names: Iterable[str]) -> list[Image]:
+    images = []
+    for drawing in map(drawings(result).__getitem__, names):
+        picture = drawing.picture()
+        png, wide = b64encode(picture.png()).decode(), picture.get_figwidth() > style.COLUMN
+        images.append(Image(drawing.caption, png, wide))
+    return images

@@ -1,25 +1,51 @@
-"""A data table as it was read."""
+"""A data table as it was read, and as it was fitted."""
 
 from __future__ import annotations
 
-from typing import Any
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
 
 from analysis.studies.result import describe
-from analysis.support.text import TextTable
+from analysis.support.text import Symbol, TextTable
 from analysis.tables.advice import advice
 from analysis.tables.table import Table
 
+if TYPE_CHECKING:
+    from analysis.studies.goodness import Goodness
 
-def data_grid(table: Table) -> TextTable:
-    numbers = {key: [f"{x:.10g}" for x in getattr(table, key)] for key in ("z", "H", "sigma")}
-    columns = numbers | {
-        key: list(cells) for key, cells in table.columns.items() if key not in numbers
+_MEASURED = {"z": "$z$", "H": "$H(z)$", "sigma": r"$\sigma_H$"}
+
+
+def data_grid(table: Table, goodness: Goodness | None = None) -> TextTable:
+    """With `goodness`, each row also has its pull, and outlying ones are marked."""
+    columns: dict[str, Sequence[object]] = {"Row": list(map(str, table.rows))}
+    numbers = (table.z, table.H, table.sigma)
+    columns |= {
+        Symbol(*name): x.tolist() for name, x in zip(_MEASURED.items(), numbers, strict=True)
     }
-    notes = [describe(table), *table.notes]
-    return TextTable(list(columns), list(zip(*columns.values(), strict=True)), notes=notes)
+    marks = np.where(table.added, "added", "")
+    if goodness is not None:
+        columns["Pull [σ]"] = goodness.pulls.tolist()
+        marks = np.strings.strip(marks + np.where(goodness.outlying, " OUTLYING", ""))
+    if any(marks):
+        columns["Mark"] = marks.tolist()
+    for key, cells in table.columns.items():
+        columns[f"{key} (as given)" if key in columns else key] = cells
+    formats = {**dict.fromkeys(_MEASURED, ".6g"), "Pull [σ]": "+z.1f"}
+    rows, notes = list(zip(*columns.values(), strict=True)), [describe(table), *table.notes]
+    return TextTable(list(columns), rows, notes=notes, formats=formats)
 
 
 def data_record(table: Table) -> dict[str, Any]:
     """What `h0 data --json` prints."""
-    numbers = {key: getattr(table, key).tolist() for key in ("z", "H", "sigma")}
-    return {**numbers, "notes": table.notes, "advice": advice(table), "sha256": table.digest}
+    numbers = {"z": table.z.tolist(), "H": table.H.tolist(), "sigma": table.sigma.tolist()}
+    about = {"notes": table.notes, "advice": advice(table), "sha256": table.digest}
+    return {**numbers, "rows": table.rows.tolist(), **about}
+
+
+def survey_grid(goodness: Goodness) -> list[TextTable]:
+    """χ² by survey, if the table names more than one."""
+    rows = [[name, s.rows, s.chi2, s.dof] for name, s in goodness.by_survey.items()]
+    return [TextTable(["Survey", "Rows", "χ²", "Expected"], rows)] * (len(rows) > 1)

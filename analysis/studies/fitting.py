@@ -14,9 +14,11 @@ from analysis.estimators.lineup import Lineup, Methods
 from analysis.likelihood.joint import Likelihood
 from analysis.likelihood.releases import Probes
 from analysis.posterior import Posterior, Summary
+from analysis.studies import answer
 from analysis.studies.goodness import Goodness
 from analysis.studies.result import Cells, Result
 from analysis.studies.shared import Setup, fit_one
+from analysis.support.text import TextTable
 from analysis.tables.published import published
 from analysis.tables.table import MIN_ROWS, Table
 
@@ -72,6 +74,15 @@ class Fit(Result[Posterior]):
             facing = H0.q84 if value > H0.median else H0.q16
             found[name] = abs(value - H0.median) / hypot(facing - H0.median, error)
         return found
+
+    def grid(self) -> TextTable:
+        return answer.grid(self)
+
+    def __repr__(self) -> str:
+        return answer.text(self)
+
+    def _repr_html_(self) -> str:
+        return answer.html(self)
 
     def cells(self) -> Cells:
         names = list(dict.fromkeys(name for p in self.results.values() for name in p.parameters))

@@ -17,7 +17,16 @@ _MATH = {
     **{digit: f"^{{{n}}}" for n, digit in enumerate("⁰¹²³⁴⁵⁶⁷⁸⁹")},
     **{digit: f"_{{{n}}}" for n, digit in enumerate("₀₁₂₃₄₅₆₇₈₉")},
     **{"±": r"\pm", "−": "-", "×": r"\times", "≈": r"\approx", "≤": r"\leq", "≥": r"\geq"},
-    **{"⁺": "^{+}", "⁻": "^{-}", "′": "'", "ς": r"\varsigma", "<": "<", ">": ">", "|": "|"},
+    **{
+        "⁺": "^{+}",
+        "⁻": "^{-}",
+        "′": "'",
+        "ς": r"\varsigma",
+        "ℓ": r"\ell",
+        "<": "<",
+        ">": ">",
+        "|": "|",
+    },
 }
 _TEXT = {
     **{character: f"${math}$" for character, math in _MATH.items()},
@@ -27,6 +36,15 @@ _TEXT = {
     **{"–": "--", "—": "---", "‘": "`", "’": "'", "“": "``", "”": "''"},
     **{"ß": r"\ss{}", "ø": r"\o{}", "Ø": r"\O{}", "ł": r"\l{}", "Ł": r"\L{}", "æ": r"\ae{}"},
     **dict(zip("ΑΒΕΖΗΙΚΜΝΟΡΤΧο", "ABEZHIKMNOPTXo", strict=True)),  # Greek that looks Latin
+}
+_USUAL = {
+    "Om0": r"\Omega_\mathrm{m}",
+    "Ode0": r"\Omega_\Lambda",
+    "Ok0": r"\Omega_k",
+    "wa": "w_a",
+    "rd": r"r_\mathrm{d}",
+    "dM": r"\Delta M",
+    "age": "t_0",
 }
 # Unicode's combining accents, and TeX's commands for them.
 _ACCENTS = dict(
@@ -40,7 +58,8 @@ _ACCENTS = dict(
 
 def escape(text: str) -> str:
     """Text that stays text. A character that TeX's fonts lack is named by its code point."""
-    return "".join(map(_escape_character, unicodedata.normalize("NFC", text)))
+    escaped = "".join(map(_escape_character, unicodedata.normalize("NFC", text)))
+    return re.sub(r"(?<!\\)\$\$", "{}", escaped)  # join neighbouring formulas
 
 
 def _escape_character(character: str) -> str:
@@ -72,4 +91,4 @@ def symbol_of(name: str) -> str:
         return plain if len(text) == 1 or text.isdigit() else rf"\mathrm{{{plain}}}"
 
     stem, *subscripts = map(word, re.findall(r"[^\W\d_]+|\d+", name) or ["?"])
-    return f"{stem}_{{{','.join(subscripts)}}}" if subscripts else stem
+    return _USUAL.get(name, f"{stem}_{{{','.join(subscripts)}}}" if subscripts else stem)

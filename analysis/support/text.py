@@ -144,7 +144,10 @@ class TextTable:
         return "\n".join([*body, "", *map(wrapped, self.notes)]).rstrip()
 
     def html(self) -> str:
-        kinds = [' class="number"' * numeric for numeric in self._numeric()]
+        kinds = [
+            f' data-heading="{html.escape(heading)}"' + ' class="number"' * numeric
+            for heading, numeric in zip(self.header, self._numeric(), strict=True)
+        ]
 
         def row(cells: Sequence[str | Number], tag: str) -> str:
             texts = (c.html() if isinstance(c, Number) else html.escape(c) for c in cells)

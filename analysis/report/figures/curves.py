@@ -1,83 +1,149 @@
-"""Measurements and reconstructions against redshift."""
+"""Measurements and reconstructions against redshift, and plain curves."""
 
 from __future__ import annotations
 
 from collections.abc import Mapping
+from functools import lru_cache
 from itertools import cycle
 
 import numpy as np
 from matplotlib.axes import Axes
 
 from analysis.arrays import Array
+from analysis.models.derived import LABELS
 from analysis.posterior import Band, Posterior
 from analysis.report.figures import style
-from analysis.report.figures.style import Picture, canvas, styled
+from analysis.report.figures.style import Picture, canvas, plain, styled
+from analysis.studies.goodness import Goodness
 from analysis.tables.table import Table
+
+_STEPS = 41  # a band's curves are smooth, and each redshift costs a sort of every draw
+_CROWD = 30  # with more points than this, each is drawn fainter
+_UNITS = {"H": style.UNIT, "slope": style.UNIT}
+
+
+def redshifts(table: Table) -> Array:
+    return np.linspace(0, table.z.max(), _STEPS)
+
+
+@lru_cache(maxsize=32)
+def band_over(table: Table, posterior: Posterior, quantity: str) -> Band:
+    """At `redshifts(table)`; kept, since a figure and a file both ask for it."""
+    return posterior.band(quantity, redshifts(table))
 
 
 def draw_points(
     axes: Axes, table: Table, label: str | None = None, colour: str = style.INK, marker: str = "o"
 ) -> None:
-    faint = min(0.55, 30 / len(table))
-    axes.vlines(table.z, table.H - table.sigma, table.H + table.sigma, colour, lw=0.8, alpha=faint)
-    axes.plot(
-        table.z, table.H, marker, color=colour, ms=3.5, label=label, alpha=2 * min(faint, 0.5)
-    )
+    """With error bars. Rows that were added to the table stand out."""
+    z, H, sigma = np.array([table.z, table.H, table.sigma])[:, ~table.added]
+    faint = min(0.5, _CROWD / len(table))
+    axes.vlines(z, H - sigma, H + sigma, colour, lw=0.6, alpha=faint)
+    axes.plot(z, H, marker, color=colour, ms=2.5, mew=0, label=label, alpha=2 * faint)
+    if table.added.any():
+        z, H, sigma = np.array([table.z, table.H, table.sigma])[:, table.added]
+        axes.errorbar(z, H, sigma, fmt="*", color=style.INK, mfc=style.MOCK, ms=8, label="Added")
     axes.set(xlabel=style.Z_AXIS, ylabel=style.H_AXIS)
 
 
-def draw_band(
-    axes: Axes, z: Array, band: Band, colour: str, label: str | None = None, *, outer: bool = True
-) -> None:
-    if outer:
-        axes.fill_between(z, band.q025, band.q975, color=colour, alpha=0.12, lw=0)
-    axes.fill_between(z, band.q16, band.q84, color=colour, alpha=0.25, lw=0)
-    axes.plot(z, band.median, color=colour, label=label)
-
-
-def redshifts(table: Table) -> Array:
-    return np.linspace(0, 1.02 * table.z.max(), 80)
+def ring(axes: Axes, z: Array, values: Array, rows: Array) -> None:
+    """Mark outlying points with their row numbers."""
+    if len(rows):
+        axes.plot(z, values, "o", ms=8, mfc="none", mec=style.ALARM, mew=1, label="Outlying")
+    for row, *point in zip(rows, z, values, strict=True):
+        axes.annotate(str(row), tuple(point), (6, -2), textcoords="offset points", size=8)
 
 
 @styled
 def measurements(table: Table, by: str | None = None) -> Picture:
     """The table, with one marker for each value of the column `by`."""
-    axes = (figure := canvas()).subplots()
     if by is None:
-        draw_points(axes, table)
+        draw_points((figure := canvas()).subplots(), table)
         return figure
-    axes.vlines(table.z, table.H - table.sigma, table.H + table.sigma, style.GREY, lw=0.8)
     names = np.array(table.columns[by])
-    for name, marker in zip(dict.fromkeys(names), cycle("os^vDP*Xph<>"), strict=False):
-        rows, face = names == name, "white" if marker in "svPp" else style.INK
-        axes.plot(table.z[rows], table.H[rows], marker, mec=style.INK, mfc=face, ms=5.5, label=name)
+    groups = list(dict.fromkeys(names.tolist()))
+    axes = (figure := canvas(2.4 + 0.07 * len(groups))).subplots()
+    axes.vlines(table.z, table.H - table.sigma, table.H + table.sigma, style.GREY, lw=0.6)
+    for name, marker in zip(groups, cycle("os^vDP*Xph<>"), strict=False):
+        z, H = table.z[names == name], table.H[names == name]
+        face = "white" if marker in "svPp" else style.INK
+        axes.plot(z, H, marker, mec=style.INK, mfc=face, ms=4, label=plain(name))
     axes.set(xlabel=style.Z_AXIS, ylabel=style.H_AXIS)
-    axes.legend(loc="upper left", ncols=2)
+    style.legend_above(figure, axes)
     return figure
 
 
+def draw_bands(
+    axes: Axes, table: Table, posteriors: Mapping[str, Posterior], quantity: str = "H"
+) -> None:
+    z, looks = redshifts(table), style.looks({k: p.method for k, p in posteriors.items()})
+    for (label, posterior), dashes in zip(posteriors.items(), cycle(style.DASHES), strict=False):
+        band, colour = band_over(table, posterior, quantity), looks[label]["color"]
+        if len(posteriors) == 1:
+            axes.fill_between(z, band.q025, band.q975, color=colour, alpha=0.12, lw=0)
+        axes.fill_between(z, band.q16, band.q84, color=colour, alpha=0.22, lw=0)
+        axes.plot(z, band.median, dashes, color=colour, label=plain(label))
+    if quantity == "H":
+        draw_points(axes, table, "Data")
+    if quantity == "q" or quantity.startswith("w"):  # where acceleration begins, and Λ
+        axes.axhline(level := 0 if quantity == "q" else -1, color=style.GREY, lw=0.6)
+        axes.update_datalim([(0, level - 0.1), (0, level + 0.1)])  # never magnify rounding errors
+    axes.set(xlabel=style.Z_AXIS, ylabel=f"${LABELS[quantity]}$ {_UNITS.get(quantity, '')}")
+
+
 @styled
-def bands(table: Table, posteriors: Mapping[str, Posterior]) -> Picture:
-    """H(z) over the data. One posterior gets 68% and 95% bands, several only 68%."""
-    axes, z = (figure := canvas()).subplots(), redshifts(table)
-    for label, posterior in posteriors.items():
-        colour = style.colour_of(posterior.method)
-        draw_band(axes, z, posterior.reconstruct(z).H, colour, label, outer=len(posteriors) == 1)
-    draw_points(axes, table, "Data")
-    axes.legend(loc="upper left")
+def bands(table: Table, posteriors: Mapping[str, Posterior], quantity: str = "H") -> Picture:
+    """H(z) over the data, or any `Posterior.band`. One posterior gets 68% and 95% bands,
+    several only 68%."""
+    draw_bands(axes := (figure := canvas(2.6)).subplots(), table, posteriors, quantity)
+    style.legend_above(figure, axes)
     return figure
 
 
 @styled
 def derivatives(table: Table, posteriors: Mapping[str, Posterior]) -> Picture:
-    """The 68% bands of H′(z) and of the deceleration parameter q(z)."""
-    (left, right), z = (figure := canvas(3.2)).subplots(1, 2), redshifts(table)
-    for label, posterior in posteriors.items():
-        curves, colour = posterior.reconstruct(z), style.colour_of(posterior.method)
-        draw_band(left, z, curves.slope, colour, label, outer=False)
-        draw_band(right, z, curves.q, colour, outer=False)
-    right.axhline(0, color=style.GREY, lw=0.8)
-    left.set(xlabel=style.Z_AXIS, ylabel="H′(z) [km/s/Mpc]")
-    right.set(xlabel=style.Z_AXIS, ylabel="Deceleration q(z)")
-    style.shared_legend(figure, left, 5)
+    """The bands of H′(z) and of the deceleration parameter q(z)."""
+    upper, lower = (figure := canvas(3.6)).subplots(2, sharex=True)
+    draw_bands(upper, table, posteriors, "slope")
+    draw_bands(lower, table, posteriors, "q")
+    upper.set(xlabel="")
+    style.legend_above(figure, upper)
+    return figure
+
+
+def draw_residuals(axes: Axes, goodness: Goodness) -> None:
+    table, outlying = goodness.table, goodness.outlying
+    axes.axhline(0, color=style.GREY, lw=0.6)
+    draw_points(axes, table.with_values(goodness.residuals), "Data")
+    ring(axes, table.z[outlying], goodness.residuals[outlying], table.rows[outlying])
+    axes.set(ylabel=f"Measured − fitted $H$\n{style.UNIT}")
+
+
+@styled
+def residuals(goodness: Goodness) -> Picture:
+    """Each row about the fitted curve; outlying rows are ringed."""
+    draw_residuals(axes := (figure := canvas(2.2)).subplots(), goodness)
+    style.legend_above(figure, axes)
+    return figure
+
+
+@styled
+def lines(
+    x: Array,
+    values: Mapping[str, Array],
+    xlabel: str,
+    ylabel: str,
+    log: str = "",
+    levels: Mapping[str, float] | None = None,
+) -> Picture:
+    """Curves against `x`, with `log` axes (`x`, `y` or `xy`) and labelled horizontal `levels`."""
+    axes, looks = (figure := canvas(2.8)).subplots(), style.looks({k: k for k in values})
+    for (label, y), dashes in zip(values.items(), cycle(style.DASHES), strict=False):
+        axes.plot(x, y, dashes, color=looks[label]["color"], label=label)
+    for label, level in (levels or {}).items():
+        axes.axhline(level, color=style.GREY, lw=0.6)
+        axes.annotate(label, (x[0], level), (0, -9), textcoords="offset points", size=8)
+    style.log_scale(axes, log)
+    axes.set(xlabel=xlabel, ylabel=ylabel)
+    style.legend_above(figure, axes)
     return figure

@@ -3,49 +3,44 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from itertools import cycle
 from typing import Literal
 
 import numpy as np
 
 from analysis.arrays import Array
+from analysis.estimators.lineup import methods
 from analysis.posterior import Posterior
 from analysis.report.figures import style
 from analysis.report.figures.curves import draw_points, redshifts
-from analysis.report.figures.style import Picture, canvas, styled
+from analysis.report.figures.style import Picture, canvas, plain, styled
 from analysis.studies.accuracy import Accuracy
 from analysis.studies.mocks import Envelope
 from analysis.tables.table import Table
 
 
 @styled
-def envelope(table: Table, mock: Table | None = None) -> Picture:
-    """The table's errors, the lines that enclose them and, if given, a mock's errors."""
-    axes, z = (figure := canvas(3.4)).subplots(), redshifts(table)
-    lines = Envelope.of(table)
-    for rows, face, label in (
-        (~lines.outliers, style.INK, "Data"),
-        (lines.outliers, "white", "Outlier"),
-    ):
+def envelope(table: Table, lines: Envelope, mock: Table | None = None) -> Picture:
+    """The table's errors, the `lines` that enclose them and, if given, a mock's errors."""
+    axes, z = (figure := canvas()).subplots(), redshifts(table)
+    kinds = (~lines.outliers, style.INK, "Data"), (lines.outliers, "white", "Outlier")
+    for rows, face, label in kinds:
         axes.plot(table.z[rows], table.sigma[rows], "o", color=style.INK, mfc=face, label=label)
-    middle = (lines.lower + lines.upper) / 2
-    for line, dashes, label in (
-        (lines.upper, "-.", "σ⁺"),
-        (middle, "-", "σ₀"),
-        (lines.lower, "--", "σ⁻"),
-    ):
-        axes.plot(z, line(z), dashes, color=style.GREY, label=label)
+    axes.plot(z, lines.upper(z), "-.", color=style.GREY, label="σ⁺")
+    axes.plot(z, (lines.lower(z) + lines.upper(z)) / 2, color=style.GREY, label="σ₀")
+    axes.plot(z, lines.lower(z), "--", color=style.GREY, label="σ⁻")
     if mock is not None:
-        axes.plot(mock.z, mock.sigma, "^", color=style.MOCK, ms=6, label="Mock")
-    axes.set(xlabel=style.Z_AXIS, ylabel="Error of H [km/s/Mpc]", ylim=(0, None))
-    style.shared_legend(figure, axes, 6)
+        axes.plot(mock.z, mock.sigma, "^", color=style.MOCK, label="Mock")
+    axes.set(xlabel=style.Z_AXIS, ylabel=f"Error of $H$ {style.UNIT}", ylim=(0, None))
+    style.legend_above(figure, axes)
     return figure
 
 
 @styled
 def pointwise(posterior: Posterior, z: Array) -> Picture:
     """A reconstruction's median and 68% interval at the redshifts of a mock."""
-    axes, fine = (figure := canvas(3.4)).subplots(), np.linspace(0, z.max(), 80)
-    band, colour = posterior.reconstruct(z).H, style.colour_of(posterior.method)
+    axes, fine = (figure := canvas()).subplots(), np.linspace(0, z.max(), 80)
+    band, colour = posterior.reconstruct(z).H, style.COLOURS.get(posterior.method, style.GREY)
     axes.plot(fine, posterior.reconstruct(fine).H.median, "--", color=colour, label="GP mean")
     draw_points(axes, Table(z, band.median, (band.q84 - band.q16) / 2), "At a mock's redshifts")
     axes.legend(loc="upper left")
@@ -58,7 +53,7 @@ def first_mock(study: Accuracy) -> Picture:
     axes, z = (figure := canvas()).subplots(), redshifts(study.table)
     if study.truth.scattered and study.settings["recipe"] != "realistic":
         draws = study.truth.scattered(np.tile(z, (4000, 1)), np.random.default_rng(0))
-        axes.fill_between(z, *np.quantile(draws, [0.16, 0.84], axis=0), color="#DDDDDD", lw=0)
+        axes.fill_between(z, *np.quantile(draws, [0.16, 0.84], axis=0), color=style.PALE, lw=0)
     axes.plot(z, study.truth.curve(z), "--", color=style.GREY, label="Truth")
     draw_points(axes, study.table, "Data")
     draw_points(axes, study.mocks.table(0), "Mock", style.MOCK, "^")
@@ -69,50 +64,61 @@ def first_mock(study: Accuracy) -> Picture:
 @styled
 def recoveries(study: Accuracy, shown: int = 200) -> Picture:
     """H0 mock by mock, and the histogram of all mocks."""
-    left, right = (figure := canvas(3.6)).subplots(1, 2, sharey=True, width_ratios=[4, 1])
-    edges = np.histogram_bin_edges([found.values for found in study.results.values()], 24)
-    for label, found in study.results.items():
-        mark, values = style.mark_of(style.method_of(study, label)), found.values[:shown]
-        left.plot(np.arange(1, len(values) + 1), values, ls="", alpha=0.8, label=label, **mark)
-        counts = np.histogram(found.values, edges)[0]
-        right.stairs(counts, edges, orientation="horizontal", color=mark["color"])
+    left, right = (figure := canvas()).subplots(1, 2, sharey=True, width_ratios=[4, 1])
+    every = np.concatenate([found.values for found in study.results.values()])
+    edges = np.linspace(np.nanmin(every), np.nanmax(every), 25)
+    for label, look in style.looks_of(study).items():
+        values = study[label].values
+        numbers = np.arange(1, len(values) + 1)[:shown]
+        left.plot(numbers, values[:shown], ls="", ms=2.2, mew=0, label=plain(label), **look)
+        counts = np.histogram(values, edges)[0]
+        right.stairs(counts, edges, orientation="horizontal", color=look["color"])
     for axes in (left, right):
-        axes.axhline(study.truth.H0, color=style.INK, lw=1, label="Truth")
+        axes.axhline(study.truth.H0, color=style.INK, lw=0.8, label="Truth")
     left.set(xlabel="Mock", ylabel=style.H0_AXIS)
     right.set(xlabel="Mocks")
-    style.shared_legend(figure, left, 6)
+    style.legend_above(figure, left)
     return figure
 
 
 @styled
 def coverage(studies: Mapping[str, Accuracy], percent: Literal[68, 95] = 68) -> Picture:
-    """A panel for each study: how often each method's interval held the truth."""
-    labels = list(next(iter(studies.values())).results)
-    figure = canvas(1.1 + 0.25 * len(labels))
-    panels = figure.subplots(1, len(studies), sharex=True, sharey=True, squeeze=False)[0]
-    for axes, (title, study) in zip(panels, studies.items(), strict=True):
-        axes.axvline(percent, color=style.GREY, lw=1)
-        for row, label in enumerate(labels):
-            value, error = study[label].coverage(percent)
-            mark = style.mark_of(style.method_of(study, label))
-            axes.errorbar(100 * value, row, xerr=100 * error, **mark)
-        axes.set(title=title)
-    panels[0].set_yticks(range(len(labels)), labels)
-    panels[0].invert_yaxis()
-    figure.supxlabel(f"Mocks whose {percent}% interval holds the truth [%]", fontsize=10)
+    """How often each method's interval held the truth, in each study. Whichever are more, the
+    methods or the studies, get a row each, and the others a marker."""
+    found = {
+        (_marked(study, label), title): recovery.coverage(percent)
+        for title, study in studies.items()
+        for label, recovery in study.results.items()
+    }
+    rows, series = (list(dict.fromkeys(names)) for names in zip(*found, strict=True))
+    looks = style.looks(dict(zip(series, cycle(["emcee", "gp-opt", "maf"]), strict=False)))
+    if len(series) > len(rows):
+        first = next(iter(studies.values()))
+        looks = {_marked(first, label): look for label, look in style.looks_of(first).items()}
+        rows, series, found = series, rows, {key[::-1]: value for key, value in found.items()}
+    axes = (figure := canvas(1 + (0.1 + 0.05 * len(series)) * len(rows))).subplots()
+    axes.axvline(percent, color=style.INK, lw=0.8, label=f"Promised: {percent}%")
+    for (row, name), (value, error) in found.items():
+        height = rows.index(row) + 0.7 * ((series.index(name) + 0.5) / len(series) - 0.5)
+        label = plain(name) if row == rows[0] else None
+        axes.errorbar(100 * value, height, xerr=100 * error, ls="", label=label, **looks[name])
+    for stripe in range(0, len(rows), 2):
+        axes.axhspan(stripe - 0.5, stripe + 0.5, color="#F2F2F2", lw=0, zorder=0)
+    axes.set_yticks(range(len(rows)), map(plain, rows))
+    axes.set_ylim(len(rows) - 0.5, -0.5)
+    figure.supxlabel(f"Mocks whose {percent}% interval holds the true $H_0$ [%]")
+    style.legend_above(figure, axes)
     return figure
+
+
+def _marked(study: Accuracy, label: str) -> str:
+    is_papers = study.lineup.estimators[label] == methods("gp-opt").estimators["gp-opt"]
+    return f"{label}\n(the paper's GP)" if is_papers and "paper" not in label.lower() else label
 
 
 @styled
 def forecast(counts: Array, errors: Mapping[str, Array], goals: Mapping[str, float]) -> Picture:
     """The error of H0 against the size of a survey, with horizontal `goals`."""
-    axes = (figure := canvas()).subplots()
-    for (label, error), dashes in zip(errors.items(), ["-", "--", "-.", ":"], strict=False):
-        axes.plot(counts, error, dashes, color=style.COLOURS["exact"], label=label)
-    for label, goal in goals.items():
-        axes.axhline(goal, color=style.GREY, lw=0.8)
-        axes.annotate(label, (counts[-1], goal), (0, -11), textcoords="offset points", ha="right")
-    style.log_scale(axes, "xy")
-    axes.set(xlabel="Number of points", ylabel="Error of H₀ [km/s/Mpc]")
-    axes.legend(loc="lower left")
-    return figure
+    from analysis.report.figures.curves import lines
+
+    return lines(counts, errors, "Number of points", f"Error of $H_0$ {style.UNIT}", "xy", goals)

@@ -4,82 +4,145 @@ from __future__ import annotations
 
 import warnings
 from collections.abc import Mapping
-from itertools import cycle
+from itertools import combinations, cycle
 from typing import Any
 
 import numpy as np
-from matplotlib.lines import Line2D
+from matplotlib.axes import Axes
+from matplotlib.colors import to_rgba
+from matplotlib.mathtext import MathTextParser
+from matplotlib.ticker import MaxNLocator
+from matplotlib.transforms import Affine2D
+from scipy.ndimage import gaussian_filter1d
 
-from analysis.posterior import Posterior
+from analysis.arrays import Array
+from analysis.posterior import Measured, Posterior, Summary
 from analysis.report.figures import style
-from analysis.report.figures.style import Picture, canvas, styled
+from analysis.report.figures.style import Picture, canvas, plain, styled
+from analysis.support.latex import symbol_of
 from analysis.tables.published import published
 
-_AXES = {"H0": style.H0_AXIS, "Om0": "Ωm", "Ode0": "ΩΛ", "w0": "w₀"}
+Values = Mapping[str, Posterior | Summary | Measured]
+Published = Mapping[str, list[float]]
+
+_UNITS = {"H0": style.UNIT, "rd": "[Mpc]"}
+_LABEL_INCHES = 1.35  # a panel narrower than this has its unit on a second line
+_SHOWN = (0.0005, 0.9995)  # the quantiles between which a density is drawn
+# A Gaussian is then smoothed by a fifth of its width, which widens it by 2%.
+_BINS, _SMOOTHING = 60, 1.8
+_THIN = 0.8  # the correlation past which smoothing along the axes would visibly fatten a contour
+
+
+def draw_intervals(axes: Axes, values: Values, paper: Published | None = None) -> None:
+    anchors = published()["anchors"].items()
+    for (name, (value, error)), hatch in zip(anchors, ("", "////"), strict=True):
+        face = "#F2F2F2" if hatch else "#D4D4D4"
+        axes.axvspan(
+            value - error, value + error, hatch=hatch, fc=face, ec="#BBB", lw=0, label=name
+        )
+    looks = style.looks({k: v.method if isinstance(v, Posterior) else k for k, v in values.items()})
+    for row, (label, found) in enumerate(values.items()):
+        H0, colour = found.H0 if isinstance(found, Posterior) else found, looks[label]["color"]
+        if isinstance(H0, Measured):
+            ends = H0.value + H0.error * np.array([-1.96, -1, 0, 1, 1.96])
+        else:
+            ends = np.array([H0.q025, H0.q16, H0.median, H0.q84, H0.q975])
+        axes.hlines([row, row], ends[[0, 1]], ends[[4, 3]], colour, lw=[0.8, 2.6])
+        axes.plot(ends[2], row, "o", color=colour, ms=5, mec="white")
+        if paper and label in paper:
+            value, error = paper[label]
+            legend = "Published" if label == next(iter(paper)) else None
+            look: dict[str, Any] = {"color": style.INK, "mfc": "white", "lw": 0.6, "capsize": 1.5}
+            axes.errorbar(value, row + 0.33, xerr=error, fmt="o", label=legend, **look)
+    axes.set_yticks(range(len(values)), map(plain, values))
+    axes.set(xlabel=style.H0_AXIS, ylim=(len(values) - 0.4, -0.5))
 
 
 @styled
-def intervals(
-    posteriors: Mapping[str, Posterior], paper: Mapping[str, list[float]] | None = None
-) -> Picture:
+def intervals(values: Values, paper: Published | None = None) -> Picture:
     """H0 with 68% and 95% intervals beside Planck and SH0ES, and the `paper`'s value and error."""
-    axes = (figure := canvas(1.3 + 0.45 * len(posteriors))).subplots()
-    for (name, (value, error)), hatch in zip(
-        published()["anchors"].items(), ("", "////"), strict=True
-    ):
-        look: dict[str, Any] = {
-            "facecolor": "#F2F2F2" if hatch else "#D4D4D4",
-            "edgecolor": "#BBBBBB",
-            "lw": 0,
-        }
-        axes.axvspan(value - error, value + error, hatch=hatch, label=name, **look)
-    for row, (label, posterior) in enumerate(posteriors.items()):
-        H0, colour = posterior.H0, style.colour_of(posterior.method)
-        axes.hlines([row, row], [H0.q025, H0.q16], [H0.q975, H0.q84], colour, lw=[1, 3.5])
-        axes.plot(H0.median, row, "o", color=colour, ms=7, mec="white")
-        if paper and label in paper:
-            value, error = paper[label]
-            legend = "Published, 68%" if label == next(iter(paper)) else None
-            look = {"color": style.INK, "mfc": "white", "lw": 0.8, "capsize": 2}
-            axes.errorbar(value, row + 0.3, xerr=error, fmt="o", label=legend, **look)
-    axes.set_yticks(range(len(posteriors)), list(posteriors))
-    axes.set(xlabel=style.H0_AXIS, ylim=(len(posteriors) - 0.4, -0.5))
-    style.shared_legend(figure, axes)
+    axes = (figure := canvas(0.8 + 0.23 * len(values))).subplots()
+    draw_intervals(axes, values, paper)
+    style.legend_above(figure, axes)
     return figure
 
 
 @styled
 def triangle(posteriors: Mapping[str, Posterior]) -> Picture:
-    """A corner plot of posteriors of one model, with 68% and 95% contours."""
+    """68% and 95% contours. Each posterior appears in every panel whose parameters it has."""
+    labels = {n: _axis_label(p, n) for p in posteriors.values() for n in p.parameters}
+    names, count = list(labels), len(labels)
+    side = style.COLUMN if count < 4 else style.PAGE
+    if side / count > _LABEL_INCHES:
+        labels = {name: label.replace("\n", " ") for name, label in labels.items()}
+    grid = (figure := canvas(side, side)).subplots(count, count, sharex="col", squeeze=False)
+    looks = style.looks({label: posterior.method for label, posterior in posteriors.items()})
+    for (label, posterior), dashes in zip(posteriors.items(), cycle(style.DASHES), strict=False):
+        draws = dict(zip(posterior.parameters, posterior.samples.T, strict=True))
+        columns = {index: draws[name] for index, name in enumerate(names) if name in draws}
+        line = {"color": looks[label]["color"], "ls": dashes}
+        for index, values in columns.items():
+            counts, edges = np.histogram(values, _BINS, _extent(values))
+            density = gaussian_filter1d(counts.astype(float), _SMOOTHING)
+            middles = (edges[1:] + edges[:-1]) / 2
+            grid[index, index].plot(middles, density / density.max(), label=plain(label), **line)
+        for column, row in combinations(columns, 2):
+            draw_contours(grid[row, column], columns[column], columns[row], line["color"], dashes)
+    limits = [tuple(axes.dataLim.intervalx) for axes in grid.diagonal()]
+    for (row, column), axes in np.ndenumerate(grid):
+        axes.set(visible=column <= row, xlim=limits[column], xlabel=labels[names[column]])
+        axes.xaxis.set_major_locator(MaxNLocator(3, prune="both"))
+        axes.tick_params("x", labelrotation=45 * (count > 4))
+        if column < row:
+            axes.set(ylim=limits[row], ylabel=labels[names[row]])
+            axes.yaxis.set_major_locator(MaxNLocator(3, prune="both"))
+        else:
+            axes.set(ylim=(0, 1.08), yticks=[])
+        axes.label_outer()
+    figure.align_labels()
+    figure.legend(*grid[0, 0].get_legend_handles_labels(), loc="upper right")
+    return figure
+
+
+def draw_contours(axes: Axes, x: Array, y: Array, colour: str, dashes: str = "-") -> None:
+    """Filled 68% and 95% contours. A thin degeneracy is sheared level to be smoothed."""
     # corner imports ArviZ if it is there, which warns of its own future.
     with warnings.catch_warnings(action="ignore", category=FutureWarning):
-        from corner import corner
+        from corner import hist2d
 
-    first = next(iter(posteriors.values()))
-    names = list(first.parameters)
-    figure = Picture(figsize=(min(style.WIDTH, 2.5 * len(names)),) * 2)
-    limits = np.quantile(first.samples, [0.0002, 0.9998], axis=0).T
-    handles = []
-    for (label, posterior), dashes in zip(
-        posteriors.items(), cycle(["-", "--", ":"]), strict=False
-    ):
-        colour = style.colour_of(posterior.method)
-        corner(
-            posterior.samples,
-            fig=figure,
-            labels=[_AXES.get(name, name) for name in names],
-            range=limits,
-            levels=(0.68, 0.95),  # corner's defaults are other levels
-            bins=36,
-            smooth=0.7,
-            color=colour,
-            plot_datapoints=False,
-            plot_density=False,
-            no_fill_contours=True,
-            hist_kwargs={"density": True, "linestyle": dashes},
-            contour_kwargs={"linestyles": dashes, "linewidths": 1.2},
-            quiet=True,
-        )
-        handles.append(Line2D([], [], color=colour, ls=dashes, label=label))
-    figure.legend(handles=handles, loc="upper right")
-    return figure
+    correlation = np.corrcoef(x, y)[0, 1]
+    slope = correlation * y.std() / x.std() if abs(correlation) > _THIN else 0
+    level = y - slope * x
+    shear = Affine2D.from_values(1, slope, 0, 1, 0, 0) + axes.transData
+    fills = [to_rgba(colour, alpha) for alpha in (0, 0.15, 0.4)]
+    hist2d(
+        x,
+        level,
+        ax=axes,
+        bins=_BINS,
+        range=[_extent(x), _extent(level)],
+        smooth=_SMOOTHING,
+        levels=(0.68, 0.95),  # corner's defaults are other levels
+        color=colour,
+        plot_datapoints=False,
+        plot_density=False,
+        no_fill_contours=True,  # its name for not painting over earlier contours in white
+        fill_contours=True,
+        contourf_kwargs={"colors": fills, "transform": shear, "antialiased": True},
+        contour_kwargs={"linestyles": dashes, "linewidths": 0.8, "transform": shear},
+        quiet=True,
+    )
+
+
+def _extent(values: Array) -> tuple[float, float]:
+    low, high = np.quantile(values, _SHOWN)
+    return low, high
+
+
+def _axis_label(posterior: Posterior, name: str) -> str:
+    text = f"${posterior.labels.get(name) or symbol_of(name)}$"
+    try:
+        MathTextParser("path").parse(text)
+    except ValueError:  # matplotlib knows only part of LaTeX
+        text = f"${symbol_of(name)}$"
+    return f"{text}\n{_UNITS[name]}" if name in _UNITS else text

@@ -1,10 +1,12 @@
-"""The look that all figures share."""
+"""The look that all figures share. They are drawn at the width of a journal's column, at which
+their labels can also be read on a phone."""
 
 from __future__ import annotations
 
 import io
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import wraps
+from itertools import cycle
 from typing import Any, ParamSpec, TypeVar
 
 from matplotlib import style
@@ -14,28 +16,43 @@ from matplotlib.ticker import NullFormatter
 
 from analysis.studies.result import Result
 
-# From the Okabe-Ito palette, which colour-blind readers can tell apart.
+COLUMN, PAGE = 3.35, 7.0  # inches: one column and two in ApJ, A&A, MNRAS and Physical Review
+INK, GREY, PALE, MOCK, ALARM = "#222222", "#888888", "#DDDDDD", "#E69F00", "#CC3311"
+UNIT = r"[km s$^{-1}$ Mpc$^{-1}$]"
+H0_AXIS, H_AXIS, Z_AXIS = f"$H_0$ {UNIT}", f"$H(z)$ {UNIT}", "Redshift $z$"
+DASHES = ("-", "--", "-.", ":")
+
+# From the palettes of Okabe and Ito and of Tol, which colour-blind readers can tell apart.
 COLOURS = {
-    "emcee": "#0072B2",
-    "gp-opt": "#D55E00",
-    "gp": "#E69F00",
+    "exact": "#CC6699",
+    "gp": "#332288",
     "maf": "#009E73",
-    "exact": "#CC79A7",
+    "gp-opt": "#D55E00",
+    "emcee": "#3399DD",
 }
-MARKERS = {"emcee": "o", "gp-opt": "s", "gp": "D", "maf": "^", "exact": "x"}
-INK, GREY, MOCK = "#222222", "#888888", "#56B4E9"
-H0_AXIS, H_AXIS, Z_AXIS = "H₀ [km/s/Mpc]", "H(z) [km/s/Mpc]", "Redshift z"
-WIDTH = 7.5
+_MARKERS = {"exact": "X", "gp": "D", "maf": "^", "gp-opt": "s", "emcee": "o"}
+_LOOKS = {method: (COLOURS[method], _MARKERS[method]) for method in COLOURS}
+_SPARE = [("#E69F00", "v"), ("#444444", "P"), ("#999933", "<"), ("#882255", ">"), ("#88CCEE", "h")]
+_SCREEN_PIXELS_PER_INCH = 160
 
 _STYLE: dict[Any, Any] = {
-    "font.size": 10,
-    "axes.titlesize": 10,
-    "axes.spines.top": False,
-    "axes.spines.right": False,
-    "legend.frameon": False,
-    "legend.fontsize": 9,
-    "lines.markersize": 4,
-    "text.parse_math": False,  # labels may come from a user's file
+    "font.family": ["STIXGeneral", "DejaVu Sans"],  # both come with matplotlib
+    "mathtext.fontset": "stix",
+    "font.size": 9,
+    **dict.fromkeys(["axes.titlesize", "figure.labelsize"], 9),
+    **dict.fromkeys(["xtick.labelsize", "ytick.labelsize", "legend.fontsize"], 8),
+    **dict.fromkeys(["axes.linewidth", "xtick.major.width", "ytick.major.width"], 0.6),
+    **dict.fromkeys(["xtick.major.size", "ytick.major.size", "axes.titlepad"], 3),
+    **dict.fromkeys(["axes.spines.top", "axes.spines.right", "legend.frameon"], False),
+    "legend.columnspacing": 1,
+    "legend.handlelength": 1.6,
+    "legend.handletextpad": 0.4,
+    "legend.labelspacing": 0.25,
+    "lines.linewidth": 1.1,
+    "lines.markersize": 3,
+    "lines.markeredgewidth": 0.6,
+    "pdf.fonttype": 42,  # embedded TrueType; journals refuse matplotlib's default, Type 3
+    "savefig.dpi": 300,
 }
 
 Arguments = ParamSpec("Arguments")
@@ -48,47 +65,72 @@ def styled(draw: Callable[Arguments, Drawn]) -> Callable[Arguments, Drawn]:
     @wraps(draw)
     def inside_style(*args: Arguments.args, **kwargs: Arguments.kwargs) -> Drawn:
         with style.context(["default", _STYLE]):
-            return draw(*args, **kwargs)
+            drawn = draw(*args, **kwargs)
+        if isinstance(drawn, Picture) and drawn.drawn_by is None:
+            drawn.drawn_by = draw
+        return drawn
 
     return inside_style
 
 
 class Picture(Figure):
-    """A matplotlib figure that shows in a notebook without pyplot."""
+    """A matplotlib figure that keeps its style when saved, and shows without pyplot."""
 
-    @styled
+    drawn_by: Any = None  # the function that holds its drawing code
+    savefig = styled(Figure.savefig)
+
     def png(self) -> bytes:
+        return self._saved("png", Software=None)
+
+    def pdf(self) -> bytes:
+        return self._saved("pdf", CreationDate=None)
+
+    def _saved(self, kind: str, **metadata: None) -> bytes:
         file = io.BytesIO()
-        self.savefig(file, format="png", dpi=150, metadata={"Software": None})
+        self.savefig(file, format=kind, metadata=metadata)
         return file.getvalue()
 
-    def _repr_png_(self) -> bytes:
-        return self.png()
+    @property
+    def screen_width(self) -> int:
+        """The CSS pixels at which its labels match the text of a page."""
+        return round(self.get_figwidth() * _SCREEN_PIXELS_PER_INCH)
+
+    def _repr_png_(self) -> tuple[bytes, dict[str, int]]:
+        return self.png(), {"width": self.screen_width}
 
 
-def canvas(height: float = 3.8) -> Picture:
-    return Picture(figsize=(WIDTH, height), layout="constrained")
+def canvas(height: float = 2.5, width: float = COLUMN) -> Picture:
+    return Picture(figsize=(width, height), layout="constrained")
 
 
-def method_of(result: Result[Any], label: str) -> str:
-    return result.lineup.estimators[label].name
+def plain(text: str) -> str:
+    """A user's text, which matplotlib must neither read as mathematics nor hide from a legend."""
+    return text.replace("$", r"\$").replace("_", " _", text.startswith("_"))
 
 
-def colour_of(method: str) -> str:
-    return COLOURS.get(method, INK)
+def looks(methods: Mapping[str, str]) -> dict[str, dict[str, Any]]:
+    """A colour and marker for each label: its method's own, unless an earlier label took that."""
+    unused = [look for method, look in _LOOKS.items() if method not in methods.values()]
+    own, spare = dict(_LOOKS), cycle([*unused, *_SPARE])
+    chosen = {label: own.pop(m) if m in own else next(spare) for label, m in methods.items()}
+    return {label: {"color": look[0], "marker": look[1]} for label, look in chosen.items()}
 
 
-def mark_of(method: str) -> dict[str, Any]:
-    return {"color": colour_of(method), "marker": MARKERS.get(method, "o")}
+def looks_of(result: Result[Any]) -> dict[str, dict[str, Any]]:
+    return looks({label: result.lineup.estimators[label].name for label in result.results})
 
 
-def shared_legend(figure: Figure, axes: Axes, columns: int = 4) -> None:
-    """The entries of `axes`, above the figure where they hide nothing."""
-    figure.legend(*axes.get_legend_handles_labels(), loc="outside upper center", ncols=columns)
+def legend_above(figure: Figure, axes: Axes) -> None:
+    """The entries of `axes`, where they hide nothing, in as many columns as fit."""
+    handles, labels = axes.get_legend_handles_labels()
+    # An inch holds about 19 characters, and a handle is as wide as 7.
+    columns = int(19 * figure.get_figwidth() / (7 + max(map(len, labels))))
+    figure.legend(handles, labels, loc="outside upper center", ncols=max(1, columns))
 
 
 def log_scale(axes: Axes, which: str) -> None:
-    for name in which:
-        axes.set(**{f"{name}scale": "log"})
-        getattr(axes, f"{name}axis").set_major_formatter("{x:,.7g}")
-        getattr(axes, f"{name}axis").set_minor_formatter(NullFormatter())
+    for name, axis in (("x", axes.xaxis), ("y", axes.yaxis)):
+        if name in which:
+            axes.set(**{f"{name}scale": "log"})
+            axis.set_major_formatter("{x:,.7g}")
+            axis.set_minor_formatter(NullFormatter())
