@@ -9,6 +9,7 @@ from functools import partial
 import numpy as np
 
 from analysis.arrays import Array
+from analysis.errors import OutOfReach
 from analysis.estimators.exact import Exact
 from analysis.likelihood.joint import Data, Likelihood
 from analysis.models.builtin import CPL, FLAT_LCDM
@@ -18,6 +19,7 @@ from analysis.posterior import Posterior
 from analysis.studies.shared import fit_one
 from analysis.tables.table import Table
 
+_GRID_POINTS = 300  # straight lines between them miss a GP's curve by about 0.001 km/s/Mpc
 EVOLVING = replace(CPL.with_priors({"w0": -0.7, "wa": -1.0}), name="w0 = -0.7, wa = -1")
 
 
@@ -57,19 +59,25 @@ def model_truth(data: Data, model: Model = FLAT_LCDM) -> Truth:
 
 
 def gp_truth(data: Data) -> Truth:
-    """The best-fit GP. The paper's variant first adds this fit's H0 to the table and refits."""
+    """The mean of the best-fit GP, or of the marginalised one if the table has no best fit.
+
+    The paper's variant first adds the best fit's H0 to the table and refits.
+    """
     from analysis.estimators.gp import GP
 
-    table = Likelihood.of(data).table
-    grid = np.linspace(0, 1.5 * Likelihood.of(data).z_max + 0.5, 300)
-    median = fit_one(GP(marginalise=False), table).reconstruct(grid).H.median
+    likelihood = Likelihood.of(data)
+    table, grid = likelihood.table, np.linspace(0, 1.5 * likelihood.z_max + 0.5, _GRID_POINTS)
+    try:
+        name, fitted = "the best-fit GP", fit_one(GP(marginalise=False), table)
+    except OutOfReach:
+        name, fitted = "the marginalised GP", fit_one(GP(), table)
+    curve = partial(np.interp, xp=grid, fp=fitted.curves(grid)[0].mean(axis=0))
 
     def scattered(z: Array, rng: np.random.Generator) -> Array:
-        band = anchored_gp(table).reconstruct(grid).H
-        mean, sd = (np.interp(z, grid, x) for x in (band.median, (band.q84 - band.q16) / 2))
-        return rng.normal(mean, sd)
+        H = anchored_gp(table).curves(grid)[0]
+        return rng.normal(np.interp(z, grid, H.mean(axis=0)), np.interp(z, grid, H.std(axis=0)))
 
-    return Truth("the best-fit GP", lambda z: np.interp(z, grid, median), scattered)
+    return Truth(name, curve, scattered)
 
 
 def anchored_gp(table: Table) -> Posterior:
