@@ -65,7 +65,8 @@ def maximise(process: Process, evaluate: Evaluate) -> tuple[HyperparameterGrid, 
     grid = HyperparameterGrid.of(process, for_peaks=True)
     heights = evaluate(grid).log_evidence
     closer = grid.refined(heights, _PLATEAU)
-    starts = [*grid.summits(heights), *closer.summits(evaluate(closer).log_evidence)]
+    starts = closer.summits(evaluate(closer).log_evidence)
+    starts += [node for node in grid.summits(heights) if not closer.surrounds(node)]
 
     def depth(logs: Array) -> float:
         return heights.max() - evaluate(HyperparameterGrid.at(*np.exp(logs))).log_evidence.item()

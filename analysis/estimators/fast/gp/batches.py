@@ -19,13 +19,14 @@ MOST_MARGINALISED = 5_000_000
 # In σ, for the cruder sum or stencil that checks each answer. The answer itself is then good to
 # about 0.01σ.
 _ROUGH_SUM, _ROUGH_PEAK = 0.05, 0.05
-_WORTH_A_FINER_GRID = 8  # tables; fewer are fitted sooner one by one
+_WORTH_A_FINER_GRID = 2  # tables; fewer are fitted sooner one by one
 _NODES_AT_ONCE = 2**21  # summed over tables, which is some hundred megabytes
 
 
 def chunk_size(process: Process, marginalise: bool, batch: Batch) -> int:
     """About a second's work or less, but enough to repay what a chunk's tables share."""
-    if batch.rows > SHORT_TABLE and not (batch.shares_design and batch.dropped.shape[1] <= 1):
+    own_fits = batch.dropped.shape[1] > 1 or not batch.shares_design
+    if (batch.rows > SHORT_TABLE and own_fits) or (batch.dropped.size and not batch.shares_design):
         return 16
     if batch.dropped.size and not process.has_alpha:
         return 8192 if marginalise else 2**18

@@ -25,7 +25,7 @@ from analysis.tables.batch import Batch
 Function = TypeVar("Function", bound=Callable[..., object])
 
 # The sizes are those at which the work stays in the processor's cache.
-_NODES_AT_ONCE = 2**16  # summed over subsets
+_NODES_AT_ONCE = 2**17  # summed over subsets
 _LENGTHS_AT_ONCE, _TABLES_AT_ONCE = 4, 4  # of tables with their own redshifts
 # Logarithms are slow, so the factors 1/√v are multiplied up. This many fit single precision.
 _FACTORS_PER_LOG = 4
@@ -43,10 +43,11 @@ def compiled(function: Function) -> Function:
 
 def _finished(totals: Array, process: Process, grid: HyperparameterGrid) -> Surfaces:
     totals = totals.reshape(-1, _TOTALS, *grid.shape)
-    totals[:, 0] += np.log(totals[:, 3], dtype=np.float32)
+    log_evidence = np.log(totals[:, 3])
+    log_evidence += totals[:, 0]
     if callable(process.mean):
         totals[:, 1] += process.m(np.zeros(1))
-    return Surfaces(totals[:, 0], totals[:, 1], totals[:, 2])
+    return Surfaces(log_evidence, totals[:, 1], totals[:, 2])
 
 
 def separate_tables(process: Process, batch: Batch, grid: HyperparameterGrid) -> Iterator[Surfaces]:
@@ -66,8 +67,10 @@ def separate_tables(process: Process, batch: Batch, grid: HyperparameterGrid) ->
         yield _finished(totals, process, grid)
 
 
-def subsets(process: Process, batch: Batch, grid: HyperparameterGrid) -> Iterator[Surfaces]:
-    """For subsets of one table."""
+def subsets(
+    process: Process, batch: Batch, grid: HyperparameterGrid, dtype: type[np.floating]
+) -> Iterator[Surfaces]:
+    """For subsets of one table. The whole table is solved in double precision, whatever `dtype`."""
     z, y = np.append(0, batch.z), np.append(0, batch.H - process.m(batch.z))
     amplitudes = grid.amplitude.values
     joint = np.concatenate(
@@ -81,23 +84,27 @@ def subsets(process: Process, batch: Batch, grid: HyperparameterGrid) -> Iterato
     gain = -inverse[:, 0] * variance[:, None]
     precision = inverse + gain[:, :, None] * inverse[:, None, :, 0]
     solved = precision @ y
-    log_evidence = -(solved @ y + np.linalg.slogdet(joint[:, 1:, 1:]).logabsdet) / 2
-    whole = np.stack([log_evidence, gain @ y, variance, np.ones(len(joint))])
-    by_row = np.stack([solved.T, gain.T, np.diagonal(precision.T).T], axis=1).copy()
-    precision, step = precision.T.copy(), max(1, _NODES_AT_ONCE // len(joint))
+    roots = np.diagonal(np.linalg.cholesky(joint[:, 1:, 1:]), axis1=1, axis2=2)
+    log_evidence = -solved @ y / 2 - np.log(roots).sum(axis=1)
+    whole = np.stack([log_evidence - log_evidence.max(), gain @ y, variance, np.ones(len(joint))])
+    by_row = np.stack([solved.T, gain.T, np.diagonal(precision.T).T], axis=1)
+    arrays = [np.ascontiguousarray(array, dtype) for array in (whole, precision.T, by_row)]
+    step = max(1, _NODES_AT_ONCE // len(joint))
     for start in range(0, len(batch), step):
         dropped = batch.dropped[start : start + step] + 1
-        yield _finished(_downdate(dropped, whole, precision, by_row), process, grid)
+        yield _finished(_downdate(dropped, *arrays), process, grid)
 
 
 @compiled
 def _downdate(dropped: Array, whole: Array, precision: Array, by_row: Array) -> Array:
     (tables, depth), nodes, count = dropped.shape, whole.shape[1], len(by_row)
     # For each row: its entries of the factor, and its state after each of `done` eliminations.
-    factor, states = np.empty((count, depth, nodes)), np.empty((count, depth, 3, nodes))
+    factor = np.empty((count, depth, nodes), whole.dtype)
+    states = np.empty((count, depth, 3, nodes), whole.dtype)
     done = np.zeros(count, np.int64)
-    pivots, totals = np.empty((depth, 3, nodes)), np.empty((depth, _TOTALS, nodes))
-    out = np.empty((tables, _TOTALS, nodes))
+    pivots = np.empty((depth, 3, nodes), whole.dtype)
+    totals = np.empty((depth, _TOTALS, nodes), whole.dtype)
+    out = np.empty((tables, _TOTALS, nodes), whole.dtype)
     for table in range(tables):
         rows, first = dropped[table], 0
         while table > 0 and first < depth - 1 and rows[first] == dropped[table - 1, first]:
@@ -182,14 +189,15 @@ def _reduce(j: int, row: Array, earlier: Array, pivot: Array, before: Array, aft
 
 
 @inlined
-def _pivot(state: Array, pivot: Array, before: Array, after: Array, sign: float) -> None:
+def _pivot(state: Array, pivot: Array, before: Array, after: Array, change: float) -> None:
     """Update ln L and H0's mean and variance for a row that is added (+1) or removed (-1)."""
+    one, half, sign = np.float32(1), np.float32(0.5), np.float32(change)  # which promote nothing
     for n in range(state.shape[1]):
-        scale = 1 / np.sqrt(state[2, n])
+        scale = one / np.sqrt(state[2, n])
         pivot[0, n], pivot[1, n], pivot[2, n] = state[0, n] * scale, state[1, n] * scale, scale
     for n in range(state.shape[1]):
         residual, cross = pivot[0, n], pivot[1, n]
-        after[0, n] = before[0, n] - sign * residual * residual / 2
+        after[0, n] = before[0, n] - half * sign * residual * residual
         after[1, n] = before[1, n] + sign * residual * cross
         after[2, n] = before[2, n] - sign * cross * cross
     for n in range(state.shape[1]):

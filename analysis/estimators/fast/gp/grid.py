@@ -172,6 +172,9 @@ class HyperparameterGrid(NamedTuple):
     def node(self, index: Iterable[int]) -> list[float]:
         return [axis.values[i] for axis, i in zip(self, index, strict=True)]
 
+    def surrounds(self, node: list[float]) -> bool:
+        return all(axis.low <= x <= axis.high for axis, x in zip(self, node, strict=True))
+
     def summits(self, log_evidence: Array) -> list[list[float]]:
         """The nodes from which a climb could reach one table's highest peak."""
         from scipy.ndimage import maximum_filter

@@ -30,7 +30,9 @@ from analysis.tables.batch import Batch
 _FLAT = np.zeros(())
 _STEP = 1e-4  # km/s/Mpc, for derivatives
 _MOST_STEPS, _SMALL_STEP = 30, 0.01  # of Gauss-Newton; a fraction of H
-_CHECKED_CURVES = 32  # on which the probes confirm their accuracy
+# The probes confirm their accuracy on a few averages of curves. Those keep in full any error that
+# the curves share, and an eighth of their own random errors, which hardly move H0.
+_CHECKED, _AVERAGED = 4, 64
 # Effective draws: the aim of a fit, and the least that gives a median good to about 0.03σ.
 _AIM, _ENOUGH, _MOST_ROUNDS = 2500, 600, 32
 # A study's tables are covered by draws that give the chronometers this share of their weight.
@@ -170,12 +172,9 @@ class Proposal:
 
     def resolving(self, h: Array) -> list[Probe]:
         """The probes, made fine enough for curves like these."""
-        rate, fine = partial(_rate, self.chronometers.z, h[:_CHECKED_CURVES]), []
-        for probe in self.probes:
-            while (finer := probe.resolving(rate, _FLAT)) is not probe:
-                probe = finer  # noqa: PLW2901
-            fine.append(probe)
-        return fine
+        averages = h[: _CHECKED * _AVERAGED].reshape(_CHECKED, _AVERAGED, -1).mean(axis=1)
+        rate = partial(_rate, self.chronometers.z, averages)
+        return [probe.resolving(rate, _FLAT) for probe in self.probes]
 
 
 def _effective(weights: Array) -> Array:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from analysis.arrays import Array
-from analysis.estimators.fast.gp.elimination import compiled
+from analysis.estimators.fast.gp.elimination import compiled, inlined
 
 _REACH = 3
 _SIDE = 2 * _REACH + 1
@@ -24,39 +24,42 @@ _MOST_STEPS, _LONG_STEP, _SHORT_STEP, _LAST_STEP = 30, 0.7, 0.2, 0.02
 
 @compiled
 def at_peak(log_evidence: Array, mean: Array, variance: Array, tops: Array) -> Array:
-    """The three at the first one's maximum, and the doubt in the mean: (tables, x, y) -> (4, tables).
+    """The three surfaces, each (tables, x, y), at the first one's maximum; shape (4, tables).
 
-    `tops` are the highest nodes' ln L. The doubt is infinite where the climb fails or ends in an outermost cell.
+    The fourth row is the doubt in the mean, which is infinite where the climb fails or ends in an
+    outermost cell. `tops` are the highest nodes' ln L.
     """
     tables, width, height = log_evidence.shape
     out, weights = np.full((4, tables), -np.inf), np.empty((2, 3, _SIDE))
     tie = _TIE * min(1, _TIE_WIDTH / width) ** _SIDE
     for table in range(tables):
         surface, top = log_evidence[table], tops[table]
-        for row in range(width):
-            for column in range(height):
-                if surface[row, column] < top - _CONTENDER or not _is_summit(surface, row, column):
-                    continue
-                i, j, x, y, arrived = _climb(surface, row, column, weights)
-                value = _interpolate(surface, i, j, weights)[0]
-                if value < out[0, table] - tie:
-                    continue
-                H0 = _interpolate(mean[table], i, j, weights)[0]
-                tied = value < out[0, table] + tie
-                doubt = max(abs(H0 - out[1, table]), out[3, table]) if tied else 0.0
-                out[0, table], out[1, table] = value, H0
-                out[2, table] = _interpolate(variance[table], i, j, weights)[0]
+        for node, height_there in enumerate(surface.ravel()):
+            if height_there < top - _CONTENDER:
+                continue
+            row, column = divmod(node, height)
+            if not _is_summit(surface, row, column):
+                continue
+            i, j, x, y, arrived = _climb(surface, row, column, weights)
+            value = _interpolate(surface, i, j, weights)[0]
+            if value < out[0, table] - tie:
+                continue
+            H0 = _interpolate(mean[table], i, j, weights)[0]
+            tied = value < out[0, table] + tie
+            doubt = max(abs(H0 - out[1, table]), out[3, table]) if tied else 0.0
+            out[0, table], out[1, table] = value, H0
+            out[2, table] = _interpolate(variance[table], i, j, weights)[0]
 
-                _fill(weights, _CRUDER, x - i, y - j)
-                step_x, step_y = _newton(surface, i, j, weights)
-                cruder, dx, dy, _, _, _ = _interpolate(mean[table], i, j, weights)
-                doubt = max(doubt, abs(cruder - H0) + abs(dx * step_x + dy * step_y))
-                inside = 1 < x < width - 2 and 1 < y < height - 2
-                out[3, table] = doubt if arrived and inside else np.inf
+            _fill(weights, _CRUDER, x - i, y - j)
+            step_x, step_y = _newton(surface, i, j, weights)
+            cruder, dx, dy, _, _, _ = _interpolate(mean[table], i, j, weights)
+            doubt = max(doubt, abs(cruder - H0) + abs(dx * step_x + dy * step_y))
+            inside = 1 < x < width - 2 and 1 < y < height - 2
+            out[3, table] = doubt if arrived and inside else np.inf
     return out
 
 
-@compiled
+@inlined
 def _is_summit(surface: Array, i: int, j: int) -> bool:
     for x in range(max(i - 1, 0), min(i + 2, surface.shape[0])):
         for y in range(max(j - 1, 0), min(j + 2, surface.shape[1])):
@@ -67,7 +70,7 @@ def _is_summit(surface: Array, i: int, j: int) -> bool:
 
 @compiled
 def _climb(surface: Array, i: int, j: int, weights: Array) -> tuple[int, int, float, float, bool]:
-    """The summit's stencil, whose weights it leaves in `weights`, its place, and if it got there."""
+    """The summit's stencil and place, and whether it got there. `weights` are left for it."""
     x, y, x_end, y_end = float(i), float(j), surface.shape[0] - 1, surface.shape[1] - 1
     moved = 1.0
     for _ in range(_MOST_STEPS):

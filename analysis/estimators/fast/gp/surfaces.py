@@ -16,15 +16,22 @@ from analysis.tables.batch import Batch
 
 SHORT_TABLE = 100  # rows; past this, knots are quicker than factorising K + C at every node
 _WORST_CONDITION = 1e12  # of K + C, which still leaves four digits
+# Very many subsets are twice as quick in single precision. That serves if they keep most rows of
+# a table like the paper's, for then the dropped rows' block of (K + C)⁻¹ is far from singular.
+_MANY, _MILD = 20_000, 1e7
 _LONG_SUBSETS_AT_ONCE = 16
+
+
+def _condition(process: Process, batch: Batch) -> float:
+    """About the largest condition number of K + C: the trace of K in units of the errors."""
+    z = batch.z
+    variance = (process.trend(z) ** 2).sum(axis=2) + (process.amplitudes[1] * process.s(z)) ** 2
+    return float((variance / batch.sigma**2).sum(axis=1).max())
 
 
 def is_ordinary(process: Process, batch: Batch) -> bool:
     """Whether K + C is small enough, and far enough from singular, to factorise as it stands."""
-    z = batch.z
-    variance = (process.trend(z) ** 2).sum(axis=2) + (process.amplitudes[1] * process.s(z)) ** 2
-    condition = (variance / batch.sigma**2).sum(axis=1).max()
-    return batch.rows <= SHORT_TABLE and bool(condition < _WORST_CONDITION)
+    return batch.rows <= SHORT_TABLE and _condition(process, batch) < _WORST_CONDITION
 
 
 def knots_for(process: Process, batch: Batch) -> Array:
@@ -47,15 +54,21 @@ def on_knots(process: Process, batch: Batch) -> Callable[[HyperparameterGrid], S
 def in_blocks(process: Process, batch: Batch, grid: HyperparameterGrid) -> Iterator[Surfaces]:
     """For a few tables at a time, in their order."""
     subsets, unrelated = bool(batch.dropped.size), len(batch.z) > 1
-    if (subsets or unrelated) and is_ordinary(process, batch):
+    if (batch.shares_design if subsets else unrelated) and is_ordinary(process, batch):
         # Numba is slow to load, and single fits do without it.
         from analysis.estimators.fast.gp import elimination
 
-        route = elimination.subsets if subsets else elimination.separate_tables
-        yield from route(process, batch, grid)
+        if subsets:
+            mild = batch.dropped.shape[1] <= batch.rows / 4 and _condition(process, batch) < _MILD
+            single = mild and len(batch) >= _MANY
+            yield from elimination.subsets(
+                process, batch, grid, np.float32 if single else np.float64
+            )
+        else:
+            yield from elimination.separate_tables(process, batch, grid)
     elif unrelated:
         yield from (on_knots(process, batch[i : i + 1])(grid) for i in range(len(batch)))
-    elif batch.dropped.shape[1] == 1:
+    elif batch.dropped.shape[1] == 1 and batch.shares_design:
         yield _without_one_row(process, batch, grid)
     else:
         knots = knots_for(process, batch)
