@@ -9,6 +9,7 @@ dependencies:
   - pip
   - corner=2.3.0
   - emcee=3.1.6
+  - filelock=4.2.0
   - jinja2=3.1.6
   - joblib=1.6.0
   - matplotlib-base=3.11.2
