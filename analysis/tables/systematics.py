@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 
@@ -22,8 +23,9 @@ _OM0_GRID = np.linspace(0, 1, 501)
 _ITERATIONS = 10  # the curve settles on the grid within three or four
 # Subtracting the systematics leaves rounding errors near 1e-16 of C where there was nothing.
 _ROUNDING = 1e-13
-# Curves this close give the same H0 to about 0.005, so a large table's subsets share one matrix.
-_SAME_CURVE = 0.003
+# Beyond this many rows a matrix for each subset is slow, so those whose curve moves by less than
+# this fraction share the table's. That changes H0 by a few thousandths.
+_MANY_ROWS, _SAME_CURVE = 100, 0.005
 
 
 @cache
@@ -139,6 +141,29 @@ def subsets_of(table: Table, dropped: Array) -> Batch | Rescaled:
         if not np.allclose(_rates(without, shared.rows, "fitted"), shared.H, rtol=_SAME_CURVE):
             return Rescaled(without, shared.rows)
     return Batch.of(table, dropped)
+
+
+def leaving_out(table: Table, groups: Sequence[Array]) -> tuple[list[Batch | Rescaled], Array]:
+    """The tables that `Table.keep` gives without each group of indices, in batches.
+
+    Also returns the place of each group's table when the batches are laid end to end.
+    """
+    shared, sizes = table.systematics, np.array([len(group) for group in groups])
+    bare = table.without_systematics() if shared and shared.scale == "fitted" else None
+    batches: list[Batch | Rescaled] = []
+    order: list[int] = []
+    for size in np.unique(sizes):  # the tables of a batch drop equally many rows
+        members = np.flatnonzero(sizes == size)
+        dropped, moved = np.array([groups[i] for i in members]), np.zeros(len(members), bool)
+        if shared and bare:
+            rates = _rates(Batch.of(bare, dropped), shared.rows, "fitted")
+            moved = ~np.isclose(rates, shared.H, rtol=_SAME_CURVE).all(1) | (
+                len(table) <= _MANY_ROWS
+            )
+            batches += [Rescaled(Batch.of(bare, dropped[moved]), shared.rows)]
+        batches += [Batch.of(table, dropped[~moved])]
+        order += [*members[moved], *members[~moved]]
+    return [batch for batch in batches if len(batch)], np.argsort(order)
 
 
 def add_systematics(batch: Batch, rows: Array, *, scale: str = "fitted") -> Batch:

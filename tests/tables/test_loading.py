@@ -5,7 +5,7 @@ import pytest
 
 import analysis as h0
 from analysis.tables.advice import advice
-from analysis.tables.systematics import subsets_of
+from analysis.tables.systematics import leaving_out
 
 Z, H = [0.2, 0.5, 0.9, 1.4, 1.8], [75, 90, 110, 160, 190]
 MATRIX = np.diag([4.0, 9, 16, 25, 36]) + 3
@@ -66,13 +66,25 @@ def test_a_dropped_row_leaves_no_trace_by_any_route(scale):
         h0.load("cc-latest", systematics_scale=scale),
         h0.load("cc-latest", systematics="none"),
     )
-    subsets = subsets_of(table, np.arange(37)[:, None])
+    (subsets,), _ = leaving_out(table, np.arange(37)[:, None])
     for row in (5, 22, 35):
         rest = bare.take(bare.rows != row)
         expected = h0.with_systematics(rest, rest.matching("author=Moresco"), scale=scale)
         assert same(h0.load("cc-latest", drop=f"row={row}", systematics_scale=scale), expected)
         assert same(table.drop(f"row={row}"), expected)
         assert same(subsets[row - 1 : row].table(0), expected)
+
+
+def test_a_large_table_rescales_only_the_subsets_that_need_it(synthetic):
+    table = h0.with_systematics(synthetic(120).add(1.9, 260, 3))
+    groups = [[120], [3, 4], *np.arange(10)[:, None]]
+    batches, places = leaving_out(table, groups)
+    subsets = [batch[i : i + 1].table(0) for batch in batches for i in range(len(batch))]
+    assert sum(batch[:2].shares_noise for batch in batches if len(batch) > 1) == 1
+    for group, place in zip(groups, places, strict=True):
+        expected = table.keep(~np.isin(np.arange(121), group))
+        np.testing.assert_array_equal(subsets[place].H, expected.H)
+        np.testing.assert_allclose(subsets[place].covariance, expected.covariance, rtol=0.011)
 
 
 def test_systematics_never_count_twice(cc33):
