@@ -24,7 +24,7 @@ DRAWS = 4096
 TOO_ROUGH = "the points scatter too much for any smooth curve: are their errors too small?"
 
 _GOLDEN = (np.sqrt(5) - 1) / 2  # its multiples fill [0, 1) more evenly than any other number's
-_DENSITY_POINTS = 256
+_DENSITY_POINTS = 128  # even in probability, and as many even in H0
 _SLOPE_STEP = 1e-5  # in ln(1 + z)
 _POOR_FIT = 1e-4  # the chance of a larger χ²
 _NEAR_LIMIT = 1.2  # times the shortest ℓ
@@ -139,7 +139,8 @@ def draws(process: Process, table: Table, grid: HyperparameterGrid, surfaces: Su
 
     mixture, (_, mean, sd) = grid.mixture(surfaces), grid.moments(surfaces)
     H0 = Summary.of(mixture.marginal(LEVELS).quantiles, mean, sd)
-    points = np.quantile(h[:, 0], np.linspace(0, 1, _DENSITY_POINTS))
+    steps = np.linspace(0, 1, _DENSITY_POINTS)
+    points = np.union1d(np.quantile(h[:, 0], steps), h[:, 0].min() + np.ptp(h[:, 0]) * steps)
     exponents = mixture.log_height - mixture.precision * (points[:, None] - mixture.centre) ** 2 / 2
     log_density = np.interp(h[:, 0], points, logsumexp(exponents, axis=1))
     return Draws(data.z, h, h[:, :1].copy(), {"H0": H0}, log_density, hyperparameters(grid, nodes))

@@ -1,0 +1,119 @@
+"""Every fast route of the GP against the plain one, on random tables."""
+
+from functools import partial
+
+import numpy as np
+import pytest
+
+import analysis as h0
+from analysis.estimators.base import Estimator
+from analysis.estimators.fast.gp import batches
+from analysis.estimators.fast.gp.grid import HyperparameterGrid as Grid
+from analysis.estimators.gp import condition, marginalise
+from analysis.estimators.kernels import KERNELS
+from analysis.estimators.process import CALIBRATED
+from analysis.posterior import LEVELS, Summary
+from analysis.tables.batch import Batch
+
+
+def history(z):
+    return 70 * np.sqrt(0.3 * (1 + z) ** 3 + 0.7)
+
+
+def random_table(rng, rows):
+    low = rng.uniform(0.01, 1)
+    z = low + rng.choice([0.2, 1, 2.5]) * rng.random(rows)
+    sigma = history(z) * 0.001 * 500 ** rng.random() * rng.uniform(0.7, 1, rows)
+    shared = rng.uniform(0, 0.9) * np.exp(-np.abs(z[:, None] - z) / rng.uniform(0.1, 3))
+    correlation = np.where(np.eye(rows), 1, shared) if rng.random() < 0.5 else None
+    design = h0.Table(z, history(z), sigma, correlation=correlation)
+    return design.with_values(np.abs(design.H + design.noise.colour(rng.standard_normal(rows))))
+
+
+def random_gp(rng):
+    means = [None, None, "zero", "linear", history]
+    kernel = rng.choice(list(KERNELS), p=[0.3, 0.2, 0.25, 0.1, 0.1, 0.05])
+    return h0.GP(kernel=str(kernel), mean=means[rng.integers(5)], marginalise=rng.random() < 0.6)
+
+
+def random_batch(rng, table, kind):
+    rows = len(table)
+    if kind in ("subsets", "one out"):
+        dropped = 1 if kind == "one out" else rng.integers(1, rows - 2)
+        return Batch.of(table, np.sort(np.argsort(rng.random((3, rows)))[:, :dropped]))
+    z = table.z * (rng.uniform(0.9, 1.1, (3, rows)) if kind == "unrelated" else 1)
+    H = np.abs(history(z) + table.noise.colour(rng.standard_normal((3, rows))))
+    return Batch.stacked(z, H, table.sigma, table.correlation)
+
+
+def assert_close(found, expected, tolerance, case):
+    """Within `tolerance` of the 68% error, which heavy tails do not inflate."""
+    assert found.declined.tolist() == expected.declined.tolist(), case
+    gaps = (found.quantiles - expected.quantiles)[:, 1:4] / expected.error[:, None]
+    assert not (np.abs(gaps) > tolerance).any(), (case, gaps)
+
+
+@pytest.mark.property
+@pytest.mark.parametrize("kind", ["subsets", "one out", "mocks", "unrelated"])
+def test_batches_match_single_fits(trials, kind):
+    for trial in trials(2):
+        rng = np.random.default_rng([trial, len(kind), ord(kind[0])])
+        gp, table = random_gp(rng), random_table(rng, int(4 * 40 ** rng.random()))
+        batch = random_batch(rng, table, kind)
+        case = trial, gp, len(table)
+        assert_close(gp.fit_batch(batch), Estimator.fit_batch(gp, batch), 0.05, case)
+
+
+@pytest.mark.property
+def test_knots_and_curves_match_the_plain_formula(trials):
+    for trial in trials(4):
+        rng = np.random.default_rng(trial)
+        table, gp = random_table(rng, int(3 * 667 ** rng.random() ** 1.5)), random_gp(rng)
+        try:
+            found = h0.GP(kernel=gp.kernel, mean=gp.mean, marginalise=False).fit(table)
+        except h0.OutOfReach:
+            found = None
+        if found is not None:
+            process = h0.GP(kernel=gp.kernel, mean=gp.mean, marginalise=False).process
+            best = (found.diagnostics.get(name, 1) for name in ("alpha", "length", "amplitude"))
+            _, mean, variance = map(np.ravel, condition(process, table, Grid.at(*best)))
+            for answer in (found.H0, Summary.of_samples(found.samples)):
+                expected = pytest.approx([*mean, *variance**0.5], abs=0.02 * answer.sd)
+                assert [answer.mean, answer.sd] == expected, (trial, gp, len(table))
+        if len(table) < 400:
+            grid, surfaces = marginalise(CALIBRATED, partial(condition, CALIBRATED, table))
+            (_, (mean,), (sd,)), H0 = grid.moments(surfaces), h0.GP().fit(table).H0
+            assert [H0.mean, H0.sd] == pytest.approx([mean, sd], abs=0.01 * sd), (trial, len(table))
+
+
+def test_the_papers_subsets_need_no_plain_fit_and_survive_single_precision(cc33):
+    dropped = np.sort(np.argsort(np.random.default_rng(0).random((20_000, 33)))[:, :7])
+    for gp in (h0.GP(), h0.GP(marginalise=False)):
+        estimates = partial(batches.estimates, gp.process, gp.marginalise, levels=LEVELS)
+        single, double = (
+            estimates(Batch.of(cc33, dropped)),
+            estimates(Batch.of(cc33, dropped[:500])),
+        )
+        assert single.declined.mean() < 1e-3
+        assert_close(single[:500], double, 0.003, gp)
+
+
+def test_a_grid_too_coarse_for_a_table_says_so(cc33):
+    rng = np.random.default_rng(0)
+    wavy = history(cc33.z) + 20 * np.sin(9 * cc33.z)
+    table = h0.Table(cc33.z, rng.normal(wavy, 0.1), np.full(33, 0.1))
+    gp = h0.GP(mean="zero")
+    assert batches.estimates(gp.process, True, Batch.of(table), LEVELS).declined.all()
+    assert gp.fit_batch(Batch.of(table)).median[0] == gp.fit(table).H0.median
+
+
+@pytest.mark.parametrize("method", ["gp", "gp-opt"])
+def test_subsets_may_each_have_their_own_covariance(method):
+    table = h0.load("cc-latest")
+    expected = (
+        h0.fit(table.drop("row=35"), method)[method].H0.median
+        - h0.fit(table, method)[method].H0.median
+    )
+    assert h0.influence(table, method).as_dict()["results"][method]["shift"][34] == pytest.approx(
+        expected, abs=0.02
+    )
