@@ -154,12 +154,12 @@ def leaving_out(table: Table, groups: Sequence[Array]) -> tuple[list[Batch | Res
     order: list[int] = []
     for size in np.unique(sizes):  # the tables of a batch drop equally many rows
         members = np.flatnonzero(sizes == size)
-        dropped, moved = np.array([groups[i] for i in members]), np.zeros(len(members), bool)
+        dropped = np.array([groups[i] for i in members.tolist()])
+        moved = np.full(len(members), bare is not None)
         if shared and bare:
-            rates = _rates(Batch.of(bare, dropped), shared.rows, "fitted")
-            moved = ~np.isclose(rates, shared.H, rtol=_SAME_CURVE).all(1) | (
-                len(table) <= _MANY_ROWS
-            )
+            if len(table) > _MANY_ROWS:
+                rates = _rates(Batch.of(bare, dropped), shared.rows, "fitted")
+                moved &= ~np.isclose(rates, shared.H, rtol=_SAME_CURVE).all(axis=1)
             batches += [Rescaled(Batch.of(bare, dropped[moved]), shared.rows)]
         batches += [Batch.of(table, dropped[~moved])]
         order += [*members[moved], *members[~moved]]
