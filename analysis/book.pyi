@@ -22,6 +22,7 @@ from .report.subset_tables import every_subset as every_subset
 from .report.subset_tables import scatter_against_mocks as scatter_against_mocks
 from .report.subset_tables import strongest_points as strongest_points
 from .report.subset_tables import subset_ranges as subset_ranges
+from .studies import scoreboards as scoreboards
 from .studies.accuracy import calibration_ranks as calibration_ranks
 from .studies.accuracy import systematics_recovery as systematics_recovery
 from .studies.mocks import Envelope as Envelope

@@ -12,22 +12,33 @@ from analysis.arrays import Array
 from analysis.errors import InputError, choose
 from analysis.estimators.exact import Exact
 from analysis.estimators.lineup import Methods
+from analysis.estimators.parametric import Parametric
 from analysis.likelihood.releases import Probes
-from analysis.models.model import Model
 from analysis.posterior import DENSITY_LEVELS, Estimates, Measured
 from analysis.studies import statistics
 from analysis.studies.fitting import Fit, as_setup, require_count
 from analysis.studies.mocks import RECIPES, MockProbes, mock_tables, noisy_copies
 from analysis.studies.result import Cells, Result, with_declined
 from analysis.studies.runner import Runner
-from analysis.studies.shared import Setup, declined_warnings
+from analysis.studies.shared import declined_warnings
 from analysis.studies.truths import TRUTHS, Truth, model_truth
-from analysis.support.text import cell
+from analysis.support.text import TextTable, cell
 from analysis.tables.batch import Batch
 from analysis.tables.systematics import add_systematics, with_systematics
 from analysis.tables.table import Table
 
 _INTERVALS = {68: (0.16, 0.84), 95: (0.025, 0.975)}
+# The heading and the format of each score, by its name in JSON.
+SCORES = {
+    "mean": ("Mean", ".2f"),
+    "bias": ("Bias", "+z.2f"),
+    "sd": ("Scatter", ".2f"),
+    "rms_error": ("Rms error", ".2f"),
+    "quoted_error": ("Error bar", ".2f"),
+    "coverage68": ("68% coverage", ".1%"),
+    "coverage95": ("95% coverage", ".1%"),
+    "log_score": ("Log score", ".2f"),
+}
 RANK_LEVELS = tuple(step / 20 for step in range(1, 20))
 
 
@@ -81,10 +92,20 @@ class Recovery:
         posterior, and punishes one that misses."""
         return statistics.mean(self._answered.log_density(self.true_H0))
 
-    def coverage(self, percent: Literal[68, 95]) -> Measured:
-        """The fraction of mocks whose central interval holds the truth."""
+    def holds(self, percent: Literal[68, 95]) -> Array:
+        """Whether each mock's central interval holds the truth."""
         low, high = map(self._answered.quantile, _INTERVALS[percent])
-        return statistics.mean((low <= self.true_H0) & (self.true_H0 <= high))
+        return (low <= self.true_H0) & (self.true_H0 <= high)
+
+    def coverage(self, percent: Literal[68, 95]) -> Measured:
+        """The fraction of mocks in which it does."""
+        return statistics.mean(self.holds(percent))
+
+    def score(self, name: str) -> Measured:
+        """Any of the above by its name in JSON, such as `coverage68`."""
+        choose(SCORES, name, "score")
+        coverages = {"coverage68": self.coverage(68), "coverage95": self.coverage(95)}
+        return coverages[name] if name in coverages else getattr(self, name)
 
     @property
     def overconfident(self) -> bool:
@@ -132,20 +153,22 @@ class Accuracy(Result[Recovery]):
             if r.overconfident
         ]
 
-    def cells(self) -> Cells:
-        header = ["Method", "Bias", "Scatter", "Rms error", "68% coverage", "95% coverage"]
+    def scores(self, *names: str) -> TextTable:
+        """A table of those scores alone."""
         rows = [
-            [label, cell(r.bias, "+z.2f"), cell(r.sd, ".2f"), cell(r.rms_error, ".2f")]
-            + [cell(r.coverage(68), ".1%"), cell(r.coverage(95), ".1%"), cell(r.log_score, ".2f")]
-            for label, r in self.results.items()
+            [label, *(cell(found.score(name), SCORES[name][1]) for name in names)]
+            for label, found in self.results.items()
         ]
-        declined = [r.declined for r in self.results.values()]
-        return with_declined([*header, "Log score"], rows, declined)
+        header = ["Method", *(SCORES[name][0] for name in names)]
+        return TextTable(*with_declined(header, rows, [r.declined for r in self.results.values()]))
+
+    def cells(self) -> Cells:
+        shown = self.scores("bias", "sd", "rms_error", "coverage68", "coverage95", "log_score")
+        return shown.header, shown.rows
 
     def entry(self, label: str) -> dict[str, Any]:
-        answer, names = self[label], "mean sd bias rms_error quoted_error log_score"
-        found = {name: getattr(answer, name) for name in names.split()}
-        found |= {"coverage68": answer.coverage(68), "coverage95": answer.coverage(95)}
+        answer = self[label]
+        found = {name: answer.score(name) for name in SCORES}
         return {name: measured.value for name, measured in found.items()} | {
             "count": len(answer.values),
             "declined": answer.declined,
@@ -199,23 +222,20 @@ def simulate(
     )
 
 
-def calibration_ranks(
-    table: Table, methods: Methods, model: Model, *, draws: int, seed: int = 0
-) -> dict[str, Array]:
+def calibration_ranks(table: Table, estimator: Parametric, *, draws: int, seed: int = 0) -> Array:
     """Simulation-based calibration: how often the true H0 falls in each twentieth of the posterior.
 
     The truths come from the model's prior, so a correct posterior gives equal counts. That stays
     so when mocks are declined, since only their data decide which.
     """
+    model = estimator.model
     rng = np.random.default_rng(seed)
     points = model.parameters.from_normal(rng.standard_normal((draws, len(model.parameters))))
     points = points[np.isfinite(model.H(table.z, points)).all(axis=1)]
     mocks = noisy_copies(table, model.H(table.z, points), rng)
-    fitted, _ = Setup.of(table, methods, (), seed).fit_many([mocks], None, RANK_LEVELS)
-    return {
-        label: np.bincount((e.quantiles < points[:, :1]).sum(axis=1)[~e.declined], minlength=20)
-        for label, (_, e) in fitted.items()
-    }
+    found = Runner().run(estimator.prepared(table, [mocks]), mocks, RANK_LEVELS)
+    ranks = (found.quantiles < points[:, :1]).sum(axis=1)[~found.declined]
+    return np.bincount(ranks, minlength=len(RANK_LEVELS) + 1)
 
 
 def systematics_recovery(

@@ -49,7 +49,7 @@ class Forecast(Result[Posterior]):
             f"Expected errors (half the 16-84% range; H0 in km/s/Mpc) with {given['count']:,} new "
             f"points of {100 * given['precision']:g}% error each, spread evenly from z = {low:g} "
             f"to {high:g}, if H0 = {given['true_H0']:.2f}."
-        )
+        ) + f" They are averaged in {_BINS} rows." * (given["count"] > _BINS)
 
     def cells(self) -> Cells:
         return ["Errors", *(f"σ({name})" for name in self[WITHOUT].parameters)], [
@@ -130,7 +130,8 @@ def _surveys(
     if table is None:
         plain = Table(*rows, name="forecast")
     else:
-        plain = table.without_systematics().add(*rows)
+        earlier = table.without_systematics()
+        plain = earlier.add(*rows).changed({"notes": earlier.notes})  # which would list every row
     if isinstance(systematics, str):
         if not choose({"moresco2020": True, "none": False}, systematics, "systematics"):
             return {WITHOUT: plain}

@@ -17,7 +17,7 @@ from analysis.studies.runner import Runner
 from analysis.studies.shared import declined_warnings
 from analysis.studies.subsets import groups_by, rows_to_drop
 from analysis.support.text import cell
-from analysis.tables.systematics import subsets_of
+from analysis.tables.systematics import leaving_out
 from analysis.tables.table import Table
 
 
@@ -110,17 +110,14 @@ def influence(
     The other arguments are those of `mrsa`.
     """
     groups = groups_by(table, by)
-    left_out = list(groups.values())
-    sizes = np.array([len(rows) for rows in left_out])
-    rows_to_drop(table, "all", len(table), len(table) - sizes.max())
-
+    rows_to_drop(table, "all", len(table), len(table) - max(map(len, groups.values())))
     setup = as_setup(table, methods, probes, seed)
-    # The tables of a batch drop equally many rows.
-    parts = [np.array([r for r in left_out if len(r) == size]) for size in np.unique(sizes)]
-    fitted, warnings = setup.fit_many([subsets_of(table, part) for part in parts], runner, MEDIAN)
-    places = np.argsort(np.argsort(sizes, kind="stable"))
+    parts, places = leaving_out(table, list(groups.values()))
+    fitted, warnings = setup.fit_many(parts, runner, MEDIAN)
     results = {k: Shifts(full, e.median[places] - full) for k, (full, e) in fitted.items()}
-    warnings += declined_warnings({k: s.declined for k, s in results.items()}, len(sizes), "tables")
+    warnings += declined_warnings(
+        {k: s.declined for k, s in results.items()}, len(groups), "tables"
+    )
     settings = {"by": by, "seed": seed}
     probes = setup.likelihood.probes
     return Influence(table, setup.lineup, results, warnings, settings, probes, groups=groups)

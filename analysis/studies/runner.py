@@ -6,6 +6,7 @@ so the numbers never depend on where it ran.
 
 from __future__ import annotations
 
+import threading
 import time
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
@@ -24,8 +25,12 @@ from analysis.support.workers import on_cluster, on_cores
 from analysis.tables.batch import Batch
 
 _WORTH_WORKERS = 4.0  # seconds of work; starting a worker costs one or two
-_WORTH_SAVING = 1.0
+_WORTH_IDLE_WORKERS = 0.5  # once started, they wait for the next study
+_FIRST_USE = 2.0  # seconds of a first chunk that may be imports and compilation
+_WORTH_SAVING = 1.0  # seconds, after which an interruption would be a loss
 _FITTED_SINGLY = 20  # tables in a chunk, when each has probes of its own
+
+_workers_started = threading.Event()
 
 DrawProbes = Callable[[int], tuple[Probe, ...]]  # for the table with that index in its study
 Beside = tuple[Probe, ...] | DrawProbes
@@ -118,6 +123,9 @@ class Runner:
         for finished, task in enumerate(tasks, start=1):
             started = time.monotonic()
             yield fit_chunk(*task)
-            # The first chunk also pays for imports and compilation.
-            if finished > 1 and (time.monotonic() - started) * (count - finished) > _WORTH_WORKERS:
+            each, left = time.monotonic() - started, count - finished
+            each -= _FIRST_USE if finished == 1 else 0
+            worth = _WORTH_IDLE_WORKERS if _workers_started.is_set() else _WORTH_WORKERS
+            if left > 1 and each * left > worth:
+                _workers_started.set()
                 yield from on_cores(self.jobs, fit_chunk, tasks)

@@ -1,73 +1,88 @@
-"""Each qualitative statement in the chapters on mocks and systematics, against the numbers that they quote."""
+"""The statements of the chapters on mocks, systematics and fit quality, against their numbers."""
 
 import numpy as np
 import pytest
 from pytest import approx
 
 pytestmark = pytest.mark.built
-BIAS, SCATTER, RMS, COVER68, COVER95 = range(5)
+TRUTHS = ("lcdm", "gp", "evolving")
 
 
 def test_only_the_first_reading_is_near_the_paper(page):
     found = page("beyond/error-bars")
-    means, spreads = found.table("readings", 2), found.table("readings", 2, part=1)
+    columns = [
+        found.column(f"readings_{truth}", method, part=part)
+        for truth in ("lcdm", "gp")
+        for method in ("EMCEE", "GP")
+        for part in (0, 1)
+    ]
 
     def distance(reading):
-        pairs = [
-            (t[truth, reading], t[truth, "Published"])
-            for t in (means, spreads)
-            for truth in ("ΛCDM", "GP")
-        ]
-        return max(np.abs(ours - paper).max() for ours, paper in pairs)
+        return max(abs(column[reading] - column["Published"]) for column in columns)
 
-    assert (
-        distance("Error bar only") < 1 and min(distance("Noise added"), distance("As printed")) > 2
-    )
+    assert distance("Error bar only") < 1
+    assert min(distance("Noise added"), distance("As printed")) > 2
 
 
-def test_the_papers_gp_is_overconfident_and_marginalising_helps(page):
-    table = page("beyond/error-bars").table("lcdm")
-    best, marginalised = (
-        table[f"{name} squared-exponential"] for name in ("Best-fit", "Marginalised")
-    )
-    assert table["Exact, flat"][COVER68] == approx(68, abs=3.2)
-    assert best[COVER68] < 58 < marginalised[COVER68]
-    assert best[COVER95] < 92 and marginalised[COVER95] == approx(95, abs=1.5)
-    assert (
-        marginalised[BIAS] < best[BIAS]
-        and (marginalised[[SCATTER, RMS]] < best[[SCATTER, RMS]]).all()
-    )
-    for treatment in ("Best-fit", "Marginalised"):
-        kernels = ("matern32", "matern52", "matern72", "matern92", "squared-exponential")
-        assert (np.diff([table[f"{treatment} {kernel}"][COVER68] for kernel in kernels]) < 0).all()
-        assert all(row[BIAS] < 0 for name, row in table.items() if name.startswith(treatment))
-
-
-def test_the_gp_has_the_largest_error_and_a_wrong_model_is_biased(page):
+def test_the_papers_gp_is_overconfident_and_the_calibrated_one_is_not(page):
     found = page("beyond/error-bars")
-    for table in map(found.table, ("lcdm", "gp", "evolving")):
-        others = max(table[name][RMS] for name in ("EMCEE, flat", "Exact, flat", "MAF, curved"))
-        assert table["Best-fit squared-exponential"][RMS] > others
-    assert found["evolving_bias"] > 1.5 and found.table("evolving")["Exact, flat"][COVER68] < 62
+    assert found["exact"] == approx(68, abs=3.2)
+    assert found["best_fit"] < 58 < found["marginalised"] < 65 and found["zero_mean_bias"] < -2
+    for truth in TRUTHS:
+        assert found.column(truth, "68% coverage")["Calibrated GP"] > 66
+        assert found.column(truth, "95% coverage")["Calibrated GP"] > 94
 
 
-def test_the_flows_are_calibrated(page):
-    assert min(page("beyond/error-bars")[name] for name in ("flat_p", "curved_p")) > 0.005
+def test_a_wrong_model_is_biased(page):
+    found = page("beyond/error-bars")
+    assert found["evolving_bias"] > 1.5 and found["evolving_coverage"] < 62
+
+
+@pytest.mark.parametrize("heading", ["Error bar", "68% coverage"])
+def test_rougher_kernels_have_wider_errors_and_cover_more(page, heading):
+    column = page("beyond/error-bars").column("kernels", heading)
+    assert (np.diff([column[f"matern{order}2"] for order in (3, 5, 7, 9)]) < 0).all()
+
+
+def test_the_approximations_match_the_exact_posterior(page):
+    found = page("beyond/error-bars")
+    assert min(found["flat_p"], found["curved_p"]) > 0.005
+    assert max(found.column("against_exact", "Median").values()) < 0.3
+    assert max(found.column("against_exact", "68% width").values()) < 5
 
 
 def test_systematics_widen_the_error_and_measured_scaling_biases_it(page):
     found = page("beyond/systematics")
-    plain, *others = (row[0] for row in found.table("conventions", 2, part=1).values())
-    assert min(others) - plain > page("paper/maf").error("exact") - page("paper/emcee").error(
-        "exact"
-    )
+    assert min(found.column("conventions", "H₀", part=1).values()) > 4 / 3 * found.error("plain")
     assert found["measured_bias"] < 5 * found["fitted_bias"] < 0
+
+
+def test_the_stellar_library_matters_if_all_rows_share_it(page):
+    found = page("beyond/systematics")
+    assert found.error("with_library") < 1.1 * found.error("H0")
+    assert 1.8 < found.error("all_with_library") / found.error("H0") < 2
 
 
 def test_a_constant_systematic_sets_a_floor_above_the_goal(page):
     found = page("beyond/systematics")
-    needed = np.array(list(found.table("needed").values()))
-    assert (
-        needed[1, 0] < 200 and (needed[:, 1] > needed[:, 0]).all() and np.isnan(needed[:, 2]).all()
-    )
+    assert 10 < found["needed_without"] < found["needed_with"] < 1e5
     assert found["floor"] > found["goal"] and found["allowed"] < found["average"]
+
+
+def test_the_fit_is_too_good_through_surveys_of_little_weight(page):
+    found = page("beyond/fit-quality")
+    chances = found.column("surveys", "Chance of less")
+    assert found["p_low"] < 1 and found["missing"] < found["rows"] / 4
+    assert {k for k, p in chances.items() if p < 5} == {"Zhang 2014", "Ratsimbazafy 2017"}
+    assert min(chances["Simon 2005"], chances["Moresco 2012"]) > 20
+
+
+def test_chi2_cannot_choose_between_rescaled_and_shared_errors(page):
+    found = page("beyond/fit-quality")
+    chi2, H0 = found.column("treatments", "χ²"), found.column("treatments", "H₀")
+    errors = found.column("treatments", "H₀", part=1)
+    assert [chi2["Rescaled"], chi2["Partly shared"]] == approx([found["dof"]] * 2, abs=1.5)
+    assert found["shared"] < found["given"] < found["rescaled"] < found["given"] + 0.3
+    assert errors["Rescaled"] / errors["As given"] == approx(2 / 3, abs=0.03)
+    assert errors["Rescaled, with systematics"] > 0.85 * errors["As given, with systematics"]
+    assert H0["Rescaled, with systematics"] > H0["As given, with systematics"]

@@ -34,7 +34,7 @@ def test_coverage_catches_an_overconfident_estimator(correlated):
 
 
 def test_calibration_catches_an_overconfident_estimator(cc33):
-    ranks = calibration_ranks(cc33, PAIR, h0.FLAT_LCDM, draws=2000)
+    ranks = {k: calibration_ranks(cc33, estimator, draws=2000) for k, estimator in PAIR.items()}
     assert stats.chisquare(ranks["honest"]).pvalue > 0.001
     assert stats.chisquare(ranks["overconfident"]).pvalue < 1e-10
 

@@ -1,0 +1,93 @@
+"""Tables that set several studies side by side."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from itertools import pairwise
+
+import numpy as np
+
+from analysis.arrays import Array
+from analysis.posterior import Measured, Posterior
+from analysis.studies import statistics
+from analysis.studies.accuracy import SCORES, Accuracy, Recovery
+from analysis.studies.fitting import Fit
+from analysis.studies.goodness import Goodness
+from analysis.support.text import TextTable, cell
+from analysis.tables.published import published
+
+_DISTINCT = 2  # Monte Carlo errors between two methods that are not tied
+
+
+def readings(truth: str, studies: Mapping[str, Accuracy]) -> TextTable:
+    """Mean ± sd of H0 for each recipe of mocks, under the paper's for that `truth`."""
+    labels = list(next(iter(studies.values())).results)
+    paper = published()[{"lcdm": "table4", "gp": "table5"}[truth]]
+    rows: list[list[object]] = [["Published", *(Measured(*paper[label]) for label in labels)]]
+    for title, study in studies.items():
+        rows.append([title, *(Measured(r.mean.value, r.sd.value) for r in study.results.values())])
+    return TextTable(["Reading", *labels], rows)
+
+
+def rankings(studies: Mapping[str, Accuracy]) -> TextTable:
+    """The methods from best to worst by each score, with ≈ between those that are tied."""
+    names = ("bias", "rms_error", "coverage68", "coverage95", "log_score")
+    rows = [[SCORES[n][0], *(_ranking(s, n) for s in studies.values())] for n in names]
+    return TextTable(["Score", *studies], rows)
+
+
+def _ranking(study: Accuracy, name: str) -> str:
+    labels = list(study.results)
+    answered = ~np.any([study[label].estimates.declined for label in labels], axis=0)
+    shared = {k: Recovery(study.truth.H0, study[k].estimates[answered]) for k in labels}
+    losses = {label: _losses(found, name) for label, found in shared.items()}
+    order = sorted(labels, key=lambda label: losses[label].mean())
+    text = order[0]
+    for better, worse in pairwise(order):
+        # The methods saw the same mocks, so their difference is known better than either.
+        gap = statistics.mean(losses[worse] - losses[better])
+        text += f" {'>' if gap.value > _DISTINCT * gap.error else '≈'} {worse}"
+    return text
+
+
+def _losses(found: Recovery, name: str) -> Array:
+    """For each mock, a number whose mean grows as the score gets worse."""
+    misses = found.values - found.true_H0
+    if name == "rms_error":
+        return misses**2
+    if name == "log_score":
+        return -found.estimates.log_density(found.true_H0)
+    if name != "bias":
+        misses = found.holds(68) - 0.68 if name == "coverage68" else found.holds(95) - 0.95
+    return misses * np.sign(misses.mean())
+
+
+def conventions(found: Mapping[str, tuple[Posterior, Recovery]]) -> TextTable:
+    """H0 from the real table under each treatment, and how that treatment does on mocks."""
+    rows = [
+        [title, real.H0.measured, cell(mocks.bias, "+z.2f"), cell(mocks.coverage(68), ".0%")]
+        for title, (real, mocks) in found.items()
+    ]
+    return TextTable(["Treatment", "H₀", "Bias", "68% coverage"], rows)
+
+
+def treatments(fits: Mapping[str, Posterior]) -> TextTable:
+    """H0 and χ² from the same model under each treatment of the errors."""
+    rows = [[title, p.H0.measured, p.diagnostics["chi2"]] for title, p in fits.items()]
+    return TextTable(["Errors", "H₀", "χ²"], rows, formats={"χ²": ".1f"})
+
+
+def tensions(fit: Fit) -> TextTable:
+    """Each result's H0, and how many σ it lies from Planck and from SH0ES."""
+    rows = [
+        [label, p.H0.measured, *fit.tension(label).values()] for label, p in fit.results.items()
+    ]
+    formats = dict.fromkeys(fit.tension(fit.headline), ".1f")
+    return TextTable(["Method", "H₀", *formats], rows, formats=formats)
+
+
+def surveys(goodness: Goodness) -> TextTable:
+    """χ² of each survey's rows, what is expected of it, and the chance of a smaller one."""
+    rows = [[name, s.chi2, s.dof, s.p_low] for name, s in goodness.by_survey.items()]
+    formats = {"Expected": ".1f", "Chance of less": ".1%"}
+    return TextTable(["Survey", "χ²", *formats], rows, formats=formats)
