@@ -27,8 +27,9 @@ CHANGED = "The settings have changed, so published values and our conclusions ar
 # JupyterLab cannot leave out prose, but an output can bring the style that hides it.
 _STYLE = """<style>
 .jp-Notebook:has(.page-changed) .myst .finding { display: none }
-.jp-Notebook .myst figure :is(div, img):not(.h0-table *) { max-width: 100% }
-.jp-Notebook .myst figcaption { color: inherit }
+.jp-Notebook .myst figure img { height: auto !important; max-height: none !important }
+.jp-Notebook .myst [title="Citation Not Found"] { color: inherit; font-style: italic }
+.jp-Notebook .myst [title="Citation Not Found"] svg { display: none }
 </style>"""
 
 

@@ -1,6 +1,7 @@
 """Chapters as an editor meets them: in a real JupyterLab, on a copy of the book."""
 
 import os
+import re
 import secrets
 import shutil
 import socket
@@ -15,7 +16,7 @@ from playwright.sync_api import expect
 pytestmark = pytest.mark.built
 
 PROJECT = Path(__file__).parents[2]
-PATIENCE = 300_000  # milliseconds
+PATIENCE = 120_000  # milliseconds
 SLOW_CELL = """
 ```{code-cell} ipython3
 import time
@@ -42,9 +43,12 @@ class Lab:
         self.tab.goto(self.address.replace("?", f"lab/tree/{file}?reset&"))
         self.tab.get_by_text("| Idle").wait_for(timeout=PATIENCE)
         self.command("notebook:run-all-cells")
-        self.tab.get_by_text("| Idle").wait_for(timeout=PATIENCE)
+        notebook = self.tab.locator(".jp-NotebookPanel:visible .jp-Notebook")
+        # Until its value arrives, an expression shows as code.
+        waiting = notebook.locator(".myst code", has_text=re.compile(r"^(page|book|data)\."))
+        expect(waiting).to_have_count(0, timeout=PATIENCE)
         self.command("docmanager:save")
-        return self.tab.locator(".jp-NotebookPanel:visible .jp-Notebook")
+        return notebook
 
     def edited(self, name, old, new):
         text = (self.root / "book" / "paper" / f"{name}.md").read_text("utf-8")
@@ -78,8 +82,7 @@ def lab(browser, tmp_path_factory):
         try:
             while server.poll() is None and not list(home.glob("runtime/jpserver-*.json")):
                 time.sleep(0.2)
-            # Tall, since JupyterLab draws only the cells in view.
-            with browser.new_page(viewport={"width": 1200, "height": 9000}) as tab:
+            with browser.new_page() as tab:
                 yield Lab(root, f"http://127.0.0.1:{port}/?token={token}", tab)
         finally:
             server.terminate()
@@ -93,6 +96,7 @@ def test_a_chapter_reads_as_in_the_book_and_saves_unchanged(lab, page):
     notebook, built = lab.run_all("book/paper/gp.md"), page("paper/gp")
     figures = notebook.locator("figure:has(img)")
     expect(figures).to_have_count(2, timeout=PATIENCE)
+    assert figures.first.locator("img").bounding_box()["height"] > 200
     expect(figures.first).to_contain_text("from the best-fit GP")
     expect(notebook.locator("figure:has(table)")).to_contain_text("Published")
     text = prose(notebook)

@@ -68,9 +68,13 @@ def answer_prose(client: Any, record: Record, asked: list[str], position: int) -
     state = evaluate(client, [_STATE])[_STATE]["data"]["text/plain"]
     record["as_written"], names = ast.literal_eval(state)
     fresh = [f"page.{name}" for name in names if f"page.{name}" not in record["values"]]
-    for expression, answer in evaluate(client, fresh + asked).items():
+    # Figures are slow to draw, so each is asked for once.
+    drawn = {e for e, answer in record["values"].items() if "image/png" in answer["data"]}
+    for expression, answer in evaluate(
+        client, [e for e in fresh + asked if e not in drawn]
+    ).items():
         kept = record["values"].setdefault(expression, answer | {"after": position})
-        if kept["data"] != answer["data"]:
+        if kept["data"]["text/plain"] != answer["data"]["text/plain"]:
             raise ChapterError(f"{expression} has two values on this page; give each a name")
 
 
@@ -97,6 +101,9 @@ def execute(chapter: Chapter, environment: dict[str, str]) -> Run:
                 for position, (index, cell) in enumerate(cells, start=1):
                     client.execute_cell(cell, index, execution_count=position)
                     answer_prose(client, record, chapter.expressions[position], position)
+                # On Run All, JupyterLab asks only after the last cell.
+                asked = [e for earlier in chapter.expressions[:-1] for e in earlier]
+                answer_prose(client, record, asked, len(cells))
     except (CellExecutionError, ChapterError) as error:
         raise ChapterError(f"{chapter.name} failed:\n{error}") from None
     record["quoted"] = {
