@@ -1,4 +1,6 @@
 import json
+import os
+import re
 import subprocess
 import sys
 
@@ -6,8 +8,7 @@ import numpy as np
 import pytest
 
 import analysis as h0
-from analysis.cli import main, options
-from analysis.estimators.fast.gp.prior import KERNELS
+from analysis.cli import main
 
 
 @pytest.fixture
@@ -39,10 +40,74 @@ def test_fit_passes_every_setting_on(run, tmp_path, correlated):
     assert found["gp-opt"]["H0"]["sd"] == pytest.approx(gp.H0.sd, rel=1e-3)
 
 
-def test_all_methods_run_by_default(run):
-    found = run("fit cc33")["results"]
-    assert set(found) == {"emcee", "gp", "gp-opt", "maf", "exact"}
-    assert found["maf"]["diagnostics"]["converged"] is True
+def test_a_fit_leads_with_one_answer_and_shows_the_rest_as_checks(capsys, cc33):
+    assert main(["fit", "cc33"]) == 0
+    text = capsys.readouterr().out
+    answer, setting, model_free, errors, *rest = text.splitlines()
+    assert answer == f"H0 = {h0.Exact().fit(cc33).H0} km/s/Mpc"
+    assert "flat ΛCDM" in setting and "0.1σ from Planck, 1.6σ from SH0ES" in setting
+    assert str(h0.GP().fit(cc33).H0) in model_free and "not included" in errors
+    roles = {line.split()[0]: line for line in rest if " +" in line}
+    assert "agrees with exact" in roles["emcee"] and "agrees with exact" in roles["maf"]
+    assert "understates" in roles["gp-opt"] and {"q0", "z_t", "age"} <= roles.keys()
+    assert "Caution" not in text
+
+
+def test_a_notebook_shows_what_the_command_prints(capsys, cc33):
+    assert main(["fit", "cc33", "--method", "exact,gp,gp-opt"]) == 0
+    fit = h0.fit(cc33, "exact,gp,gp-opt")
+    assert capsys.readouterr().out == f"{fit}\n"
+    assert fit._repr_html_().index("H0 = 67.74") < fit._repr_html_().index("<table")
+
+
+def test_an_added_row_shows_before_and_after(capsys, tmp_path):
+    (tmp_path / "new.txt").write_text("0.62 96.3 11.5\n")
+    assert main(["fit", "cc-latest", "--method", "exact", "--add", str(tmp_path / "new.txt")]) == 0
+    text = capsys.readouterr().out
+    assert re.search(r"row 38 \(z = 0.62\) moved H0 from 66.79 .* to 66.72 ", text)
+    assert "include shared systematics" in text
+
+
+def test_a_joint_fit_of_a_users_model_shows_what_each_part_gives(capsys, tmp_path):
+    (tmp_path / "mine.py").write_text(
+        "import analysis as h0\n"
+        "def E(z, Om0, idle):\n"
+        "    return (Om0 * (1 + z) ** 3 + 1 - Om0 + 0 * idle) ** 0.5\n"
+        "MINE = h0.Model('mine', E, {'Om0': 'uniform:0,1', 'idle': 'uniform:0,1'})\n"
+    )
+    line = "fit cc33 --method exact --with desi-dr2 --model"
+    assert main([*line.split(), f"{tmp_path / 'mine.py'}:MINE"]) == 0
+    text = capsys.readouterr().out
+    assert text.startswith("H0 = 69.1") and re.search(r"χ², desi-dr2 +10\.", text)
+    assert re.search(r"rd \[Mpc\] +146\.", text) and "not measured here: idle" in text
+    assert "at the best fit, H0 = 69." in text
+
+
+def test_probes_from_files_join_the_bundled_ones(run, tmp_path, cc33):
+    files = tmp_path / "mean.txt", tmp_path / "cov.txt"
+    files[0].write_text("0.5 13.4 DM_over_rs\n0.5 22.6 DH_over_rs\n")
+    files[1].write_text("0.04 0\n0 0.16\n")
+    line = "fit cc33 --method exact --with pantheon-plus --prior rd=normal:147,1 --bao"
+    found = run(line, files[0], "--bao-covariance", files[1])["results"]["exact"]
+    methods = h0.methods("exact", priors={"rd": h0.Normal(147, 1)})
+    expected = h0.fit(cc33, methods, probes=["pantheon-plus", h0.read_bao(*files)])["exact"]
+    assert found["M"]["median"] == pytest.approx(expected.parameters["M"].median)
+    assert found["rd"]["sd"] < 1
+
+
+def test_compare_and_forecast_pass_their_settings_on(run, cc33):
+    found = run("compare cc33 --model flat-lcdm --model wcdm --prior w0=uniform:-2,0")["results"]
+    expected = h0.Exact(h0.WCDM.with_priors({"w0": "uniform:-2,0"})).fit(cc33)
+    assert {"log_evidence", "AIC", "BIC", "H0"} <= found["flat-lcdm"].keys()
+    assert found["wcdm"]["log_evidence"] == pytest.approx(expected.diagnostics["log_evidence"])
+    found = run("forecast cc33 --points 50 --precision 5% --z-range 0.2,1")
+    assert found["error"] == pytest.approx(
+        h0.forecast(50, 0.05, z_range=(0.2, 1), table=cc33).error
+    )
+    assert (
+        found["error"]
+        > 2 * run("forecast --points 500 --precision 0.05 --systematics none")["error"]
+    )
 
 
 def test_studies_print_the_documented_keys_and_write_files(run, tmp_path):
@@ -70,6 +135,15 @@ def test_studies_print_the_documented_keys_and_write_files(run, tmp_path):
         ("fit cc33 --prior H0", "cannot read --prior"),
         ("fit cc33 --prior w0=uniform:-2,0", "unknown parameter"),
         ("fit cc33 --select z>9", "no row"),
+        ("fit cc33 --method gp --model cpl", "no effect"),
+        ("fit cc33 --method exact --kernel matern32", "no effect"),
+        ("fit cc33 --kernel matern", "matern32"),
+        ("fit cc33 --bao mean.txt", "--bao-covariance"),
+        ("fit cc33 --with desi", "desi-dr2"),
+        ("fit cc33 --systematics-scale measured", "moresco2020"),
+        ("simulate cc33 --method exact --real-probes", "probes"),
+        ("forecast --points 9 --precision 5", "0.05 for 5%"),
+        ("forecast --points 9 --precision 5% --drop row=1", "SOURCE"),
         ("mrsa cc33 --keep 40", "cannot keep 40"),
         ("mrsa cc33 --keep 16 --draws all", "20,000,000"),
         ("simulate cc33 --draws 1", "not 1"),
@@ -82,8 +156,29 @@ def test_bad_input_exits_2_and_names_the_cause(capsys, line, cause):
     assert cause in output.err and not output.out
 
 
-def test_the_help_lists_the_real_kernels():
-    assert list(KERNELS) == options.KERNELS
+def test_a_second_model_does_not_replace_the_first_in_silence(capsys):
+    with pytest.raises(SystemExit, match="2"):
+        main(["fit", "cc33", "--model", "lcdm", "--model", "cpl"])
+    assert "only once" in capsys.readouterr().err
+
+
+def test_output_that_cannot_hold_greek_spells_it_out(tmp_path):
+    script = "import sys; from analysis.cli import main; sys.exit(main())"
+    command = [sys.executable, "-c", script, "fit", "cc33", "--method", "exact", "--out", tmp_path]
+    environment = os.environ | {"PYTHONIOENCODING": "cp1252"}
+    text = subprocess.run(command, env=environment, capture_output=True, check=True).stdout
+    assert re.match(rb"H0 = 67\.74 \+3\.0\d -3\.1", text) and "chi²" in text.decode("cp1252")
+    assert {"fit.tex", "fit-corner.png", "fit-corner.pdf"} <= {p.name for p in tmp_path.iterdir()}
+
+
+def test_the_answer_is_printed_before_anything_slow_is_even_imported():
+    script = "import sys; from analysis.cli import commands, main\n"
+    script += "commands._show = lambda _, text: sys.exit(print(text, *sys.modules))\n"
+    script += "main(['fit', 'cc33'])"
+    text = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True).stdout
+    assert text.startswith("H0 = 67.74") and "With no model" in text
+    slow = {"torch", "emcee", "numba", "sklearn", "matplotlib", "scipy.stats", "scipy.optimize"}
+    assert slow.isdisjoint(text.split())
 
 
 @pytest.mark.parametrize(

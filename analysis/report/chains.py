@@ -30,8 +30,10 @@ def chain_files(posteriors: Mapping[str, Posterior], prefix: str) -> dict[str, s
 def _chain(label: str, posterior: Posterior) -> dict[str, str]:
     """Columns of weight, -ln posterior, the parameters and, starred, the derived quantities."""
     columns = dict(zip(posterior.parameters, posterior.samples.T, strict=True))
-    derived = {name: posterior.derived_samples[name] for name in posterior.derived}
-    columns |= {f"{name}*": values for name, values in derived.items() if name not in columns}
+    for name, values in posterior.derived_samples.items():
+        # One NaN stops GetDist, so a draw that lacks the quantity has 0, which no z_t or age is.
+        if name not in columns and np.isfinite(values).mean() > 0.5:
+            columns[f"{name}*"] = np.nan_to_num(values)
     ones = np.ones(len(posterior.samples))
     # GetDist reads a column of zeros as "not recorded", which a user's own estimator may be.
     cost = 0 * ones if posterior.log_posterior is None else -posterior.log_posterior

@@ -74,7 +74,7 @@ def write_report(
     }
     sections = [_fit_section(fitted), *(_section(*item, fitted) for item in studies.items())]
     grids = [*survey_grid(fitted.goodness), data_grid(table, fitted.goodness)]
-    sections.append(Section("The data", images=_images(fitted, ["residuals"]), tables=grids))
+    sections.append(Section("The data", tables=grids))
 
     source = Path(__file__).with_name("page.html").read_text("utf-8")
     html = Template(source, autoescape=True).render(
@@ -91,7 +91,7 @@ def write_report(
 
 def _fit_section(fitted: Fit) -> Section:
     findings = [answer.goodness(fitted), *answer.agreement(fitted)]
-    images = _images(fitted, ["H0", "H", "corner", "q"])
+    images = _images(fitted, ["H0", "corner", "H", "residuals"])
     tables = [answer.parameters(fitted), *answer.further(fitted)]
     return Section("The fit", findings, answer.lesser_warnings(fitted), images, tables)
 

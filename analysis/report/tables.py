@@ -33,7 +33,7 @@ def data_grid(table: Table, goodness: Goodness | None = None) -> TextTable:
         columns["Mark"] = marks.tolist()
     for key, cells in table.columns.items():
         columns[f"{key} (as given)" if key in columns else key] = cells
-    formats = {**dict.fromkeys(_MEASURED, ".6g"), "Pull [σ]": "+z.1f"}
+    formats = {"z": ".8g", "H": ".8g", "sigma": ".5g", "Pull [σ]": "+z.1f"}
     rows, notes = list(zip(*columns.values(), strict=True)), [describe(table), *table.notes]
     return TextTable(list(columns), rows, notes=notes, formats=formats)
 

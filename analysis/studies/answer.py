@@ -18,12 +18,13 @@ from analysis.tables.table import Table
 if TYPE_CHECKING:
     from analysis.studies.fitting import Fit
 
-_UNITS = {"H0": Symbol("km/s/Mpc", r"km\,s$^{-1}$\,Mpc$^{-1}$"), "rd": "Mpc", "age": "Gyr"}
+_UNITS = {"H0": ["km/s/Mpc", r"km\,s$^{-1}$\,Mpc$^{-1}$"], "rd": ["Mpc"], "age": ["Gyr"]}
 _TITLES = {"flat-lcdm": "flat ΛCDM", "lcdm": "curved ΛCDM", "wcdm": "wCDM", "cpl": "CPL"}
 _CRITERIA = {"chi2": "χ²", "dof": "Degrees of freedom", "AIC": "AIC", "BIC": "BIC"}
+_ROUNDING = 1e-8  # in a slope from finite differences
 _OVERCONFIDENT = "fixes its hyperparameters as the paper does, which understates the error"
 _STYLE = (
-    "<style>.h0-answer{font-size:1.6em;font-weight:bold;margin:.5em 0 0}"
+    "<style>.h0-answer{font-size:clamp(1em,5vw,1.6em);font-weight:bold;margin:.5em 0 0}"
     ".h0-caution{border-left:4px solid #d55e00;padding-left:.7em}</style>"
 )
 
@@ -55,7 +56,7 @@ def text(fit: Fit) -> str:
 def summary_html(fit: Fit) -> str:
     first, *others = map(escape, statements(fit))
     lines = [f'<p class="h0-answer">{first}</p>', *(f"<p>{line}</p>" for line in others)]
-    lines += [f'<p class="h0-caution">{escape(line)}</p>' for line in cautions(fit)]
+    lines += [f'<p class="h0-caution"><b>Caution:</b> {escape(c)}</p>' for c in cautions(fit)]
     return _STYLE + "".join(lines)
 
 
@@ -115,7 +116,7 @@ def goodness(fit: Fit) -> str:
     verdict = "scatter less than their errors say" if found.too_good else verdict
     return (
         f"The chronometers {verdict}: χ² = {found.chi2:.1f} for {found.dof:.0f} degrees of "
-        f"freedom; p = {found.p_high:.3g} of a larger χ² and {found.p_low:.3g} of a smaller."
+        f"freedom; p = {found.p_high:.3f} of a larger χ² and {found.p_low:.3f} of a smaller."
     )
 
 
@@ -139,26 +140,34 @@ def _leading(fit: Fit) -> list[str]:
 def parameters(fit: Fit, labels: Sequence[str] = ()) -> TextTable:
     """A column for each result, with its parameters, derived quantities and goodness of fit.
     By default, for the headline and the model-free result."""
-    columns = {label: _estimates(fit[label]) for label in labels or _leading(fit)}
-    scores = {label: _scores(fit[label]) for label in columns}
-    rows = [
-        [name, *(column.get(name) for column in part.values())]
-        for part in (columns, scores)
-        for name in dict.fromkeys(name for column in part.values() for name in column)
-    ]
-    remarks = [remark for label in columns for remark in _remarks(fit, label)]
-    return TextTable(["Quantity", *columns], rows, notes=remarks)
+    posteriors = {label: fit[label] for label in labels or _leading(fit)}
+    rows = []
+    for part in (_free, _derived, _scores):
+        columns = [part(posterior) for posterior in posteriors.values()]
+        names = dict.fromkeys(name for column in columns for name in column)
+        rows += [[name, *(column.get(name) for column in columns)] for name in names]
+    remarks = [remark for label in posteriors for remark in _remarks(fit, label)]
+    return TextTable(["Quantity", *posteriors], rows, notes=remarks)
 
 
-def _estimates(posterior: Posterior) -> dict[str, object]:
-    def heading(name: str) -> Symbol:
-        latex = f"${posterior.labels.get(name) or symbol_of(name)}$"
-        if unit := _UNITS.get(name):
-            return Symbol(f"{name} [{unit}]", f"{latex} [{getattr(unit, 'latex', unit)}]")
-        return Symbol(name, latex)
+def _heading(name: str, label: str | None = None) -> Symbol:
+    text, latex = name, f"${label or symbol_of(name)}$"
+    if name in _UNITS:
+        text, latex = f"{text} [{_UNITS[name][0]}]", f"{latex} [{_UNITS[name][-1]}]"
+    return Symbol(text, latex)
 
-    summaries = {**posterior.parameters, **posterior.derived, **posterior.parameters}
-    return {heading(name): summary for name, summary in summaries.items()}
+
+def _free(posterior: Posterior) -> dict[str, object]:
+    return {_heading(k, posterior.labels.get(k)): x for k, x in posterior.parameters.items()}
+
+
+def _derived(posterior: Posterior) -> dict[str, object]:
+    """One that the model fixes, as Rh = ct fixes q0, has no error but that of rounding."""
+    return {
+        _heading(name): found if found.error > _ROUNDING else found.median
+        for name, found in posterior.derived.items()
+        if name not in posterior.parameters
+    }
 
 
 def _scores(posterior: Posterior) -> dict[str, object]:

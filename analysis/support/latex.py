@@ -69,7 +69,7 @@ def _escape_character(character: str) -> str:
         return " "
     if character.isascii() and character.isprintable():
         return character
-    letter, *accents = unicodedata.normalize("NFKD", character)
+    letter, *accents = list(unicodedata.normalize("NFKD", character))
     if letter == character:
         return f"U+{ord(character):04X}"
     text = _escape_character(letter)

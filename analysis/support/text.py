@@ -103,9 +103,11 @@ def spreadsheet_safe(text: str) -> str:
 def wrapped(text: str, first: str = "") -> str:
     """A paragraph for a terminal, hanging from `first`."""
     indent = " " * len(first)
-    return textwrap.fill(
-        text, LINE_WIDTH, initial_indent=first, subsequent_indent=indent, break_on_hyphens=False
+    whole = text.replace(" = ", "\N{NBSP}=\N{NBSP}")  # an equation stays on one line
+    lines = textwrap.fill(
+        whole, LINE_WIDTH, initial_indent=first, subsequent_indent=indent, break_on_hyphens=False
     )
+    return lines.replace("\N{NBSP}", " ")
 
 
 def _latex(item: str | Number) -> str:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from functools import lru_cache
 from itertools import cycle
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -42,7 +43,8 @@ def draw_points(
     axes.plot(z, H, marker, color=colour, ms=2.5, mew=0, label=label, alpha=2 * faint)
     if table.added.any():
         z, H, sigma = np.array([table.z, table.H, table.sigma])[:, table.added]
-        axes.errorbar(z, H, sigma, fmt="*", color=style.INK, mfc=style.MOCK, ms=8, label="Added")
+        look: dict[str, Any] = {"color": style.INK, "mfc": style.MOCK, "lw": 0.6, "mew": 0.4}
+        axes.errorbar(z, H, sigma, fmt="*", ms=3 + 6 / len(z) ** 0.5, label="Added", **look)
     axes.set(xlabel=style.Z_AXIS, ylabel=style.H_AXIS)
 
 
@@ -88,6 +90,7 @@ def draw_bands(
     if quantity == "q" or quantity.startswith("w"):  # where acceleration begins, and Λ
         axes.axhline(level := 0 if quantity == "q" else -1, color=style.GREY, lw=0.6)
         axes.update_datalim([(0, level - 0.1), (0, level + 0.1)])  # never magnify rounding errors
+        axes.autoscale_view()
     axes.set(xlabel=style.Z_AXIS, ylabel=f"${LABELS[quantity]}$ {_UNITS.get(quantity, '')}")
 
 
@@ -140,9 +143,8 @@ def lines(
     axes, looks = (figure := canvas(2.8)).subplots(), style.looks({k: k for k in values})
     for (label, y), dashes in zip(values.items(), cycle(style.DASHES), strict=False):
         axes.plot(x, y, dashes, color=looks[label]["color"], label=label)
-    for label, level in (levels or {}).items():
-        axes.axhline(level, color=style.GREY, lw=0.6)
-        axes.annotate(label, (x[0], level), (0, -9), textcoords="offset points", size=8)
+    for (label, level), dashes in zip((levels or {}).items(), cycle(style.DASHES), strict=False):
+        axes.axhline(level, color=style.GREY, lw=0.7, ls=dashes, label=label)
     style.log_scale(axes, log)
     axes.set(xlabel=xlabel, ylabel=ylabel)
     style.legend_above(figure, axes)

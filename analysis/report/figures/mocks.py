@@ -114,11 +114,3 @@ def coverage(studies: Mapping[str, Accuracy], percent: Literal[68, 95] = 68) -> 
 def _marked(study: Accuracy, label: str) -> str:
     is_papers = study.lineup.estimators[label] == methods("gp-opt").estimators["gp-opt"]
     return f"{label}\n(the paper's GP)" if is_papers and "paper" not in label.lower() else label
-
-
-@styled
-def forecast(counts: Array, errors: Mapping[str, Array], goals: Mapping[str, float]) -> Picture:
-    """The error of H0 against the size of a survey, with horizontal `goals`."""
-    from analysis.report.figures.curves import lines
-
-    return lines(counts, errors, "Number of points", f"Error of $H_0$ {style.UNIT}", "xy", goals)

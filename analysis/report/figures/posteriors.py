@@ -23,14 +23,16 @@ from analysis.support.latex import symbol_of
 from analysis.tables.published import published
 
 Values = Mapping[str, Posterior | Summary | Measured]
+Bounds = tuple[float, float]
 Published = Mapping[str, list[float]]
 
+_SHOWN = (0.0005, 0.9995)  # the quantiles between which a density is drawn
+_FREE = (-np.inf, np.inf)
 _UNITS = {"H0": style.UNIT, "rd": "[Mpc]"}
 _LABEL_INCHES = 1.35  # a panel narrower than this has its unit on a second line
-_SHOWN = (0.0005, 0.9995)  # the quantiles between which a density is drawn
-# A Gaussian is then smoothed by a fifth of its width, which widens it by 2%.
-_BINS, _SMOOTHING = 60, 1.8
-_THIN = 0.8  # the correlation past which smoothing along the axes would visibly fatten a contour
+# A peak is smoothed by a fifth of its σ, which widens it by 2%. Finer bins leave long tails ragged.
+_BINS_PER_SIGMA, _SMOOTHING, _MOST_BINS = 9, 1.8, 120
+_THIN = 0.5  # the correlation past which smoothing along the axes would visibly fatten a contour
 
 
 def draw_intervals(axes: Axes, values: Values, paper: Published | None = None) -> None:
@@ -80,19 +82,21 @@ def triangle(posteriors: Mapping[str, Posterior]) -> Picture:
     for (label, posterior), dashes in zip(posteriors.items(), cycle(style.DASHES), strict=False):
         draws = dict(zip(posterior.parameters, posterior.samples.T, strict=True))
         columns = {index: draws[name] for index, name in enumerate(names) if name in draws}
+        bounds = [posterior.bounds.get(name, _FREE) for name in names]
         line = {"color": looks[label]["color"], "ls": dashes}
         for index, values in columns.items():
-            counts, edges = np.histogram(values, _BINS, _extent(values))
+            counts, edges = np.histogram(values, *_binning(values, bounds[index]))
             density = gaussian_filter1d(counts.astype(float), _SMOOTHING)
             middles = (edges[1:] + edges[:-1]) / 2
             grid[index, index].plot(middles, density / density.max(), label=plain(label), **line)
         for column, row in combinations(columns, 2):
-            draw_contours(grid[row, column], columns[column], columns[row], line["color"], dashes)
+            walls = bounds[column], bounds[row]
+            draw_contours(grid[row, column], columns[column], columns[row], line, walls)
     limits = [tuple(axes.dataLim.intervalx) for axes in grid.diagonal()]
     for (row, column), axes in np.ndenumerate(grid):
         axes.set(visible=column <= row, xlim=limits[column], xlabel=labels[names[column]])
         axes.xaxis.set_major_locator(MaxNLocator(3, prune="both"))
-        axes.tick_params("x", labelrotation=45 * (count > 4))
+        axes.tick_params("x", labelrotation=90 * (side / count < _LABEL_INCHES))
         if column < row:
             axes.set(ylim=limits[row], ylabel=labels[names[row]])
             axes.yaxis.set_major_locator(MaxNLocator(3, prune="both"))
@@ -104,7 +108,9 @@ def triangle(posteriors: Mapping[str, Posterior]) -> Picture:
     return figure
 
 
-def draw_contours(axes: Axes, x: Array, y: Array, colour: str, dashes: str = "-") -> None:
+def draw_contours(
+    axes: Axes, x: Array, y: Array, line: Mapping[str, str], bounds: tuple[Bounds, Bounds]
+) -> None:
     """Filled 68% and 95% contours. A thin degeneracy is sheared level to be smoothed."""
     # corner imports ArviZ if it is there, which warns of its own future.
     with warnings.catch_warnings(action="ignore", category=FutureWarning):
@@ -114,29 +120,36 @@ def draw_contours(axes: Axes, x: Array, y: Array, colour: str, dashes: str = "-"
     slope = correlation * y.std() / x.std() if abs(correlation) > _THIN else 0
     level = y - slope * x
     shear = Affine2D.from_values(1, slope, 0, 1, 0, 0) + axes.transData
-    fills = [to_rgba(colour, alpha) for alpha in (0, 0.15, 0.4)]
+    bins, extents = zip(
+        _binning(x, bounds[0]), _binning(level, _FREE if slope else bounds[1]), strict=True
+    )
+    fills = [to_rgba(line["color"], alpha) for alpha in (0, 0.15, 0.4)]
     hist2d(
         x,
         level,
         ax=axes,
-        bins=_BINS,
-        range=[_extent(x), _extent(level)],
+        bins=bins,
+        range=extents,
         smooth=_SMOOTHING,
         levels=(0.68, 0.95),  # corner's defaults are other levels
-        color=colour,
+        color=line["color"],
         plot_datapoints=False,
         plot_density=False,
         no_fill_contours=True,  # its name for not painting over earlier contours in white
         fill_contours=True,
         contourf_kwargs={"colors": fills, "transform": shear, "antialiased": True},
-        contour_kwargs={"linestyles": dashes, "linewidths": 0.8, "transform": shear},
+        contour_kwargs={"linestyles": line["ls"], "linewidths": 0.8, "transform": shear},
         quiet=True,
     )
 
 
-def _extent(values: Array) -> tuple[float, float]:
-    low, high = np.quantile(values, _SHOWN)
-    return low, high
+def _binning(values: Array, bounds: Bounds) -> tuple[int, tuple[float, float]]:
+    """The number and range of bins. They end at a prior's edge, where smoothing reflects."""
+    ordered, half = np.sort(values), len(values) // 2
+    sigma = (ordered[half : 2 * half] - ordered[:half]).min() / 1.349  # from the densest half
+    low, high = np.quantile(ordered, _SHOWN) + np.array([-0.5, 0.5]) * sigma
+    low, high = max(low, bounds[0]), min(high, bounds[1])
+    return min(_MOST_BINS, round(_BINS_PER_SIGMA * (high - low) / sigma)), (low, high)
 
 
 def _axis_label(posterior: Posterior, name: str) -> str:

@@ -30,9 +30,9 @@ COLOURS = {
     "gp-opt": "#D55E00",
     "emcee": "#3399DD",
 }
-_MARKERS = {"exact": "X", "gp": "D", "maf": "^", "gp-opt": "s", "emcee": "o"}
+_MARKERS = {"exact": "v", "gp": "D", "maf": "^", "gp-opt": "s", "emcee": "o"}
 _LOOKS = {method: (COLOURS[method], _MARKERS[method]) for method in COLOURS}
-_SPARE = [("#E69F00", "v"), ("#444444", "P"), ("#999933", "<"), ("#882255", ">"), ("#88CCEE", "h")]
+_SPARE = [("#E69F00", "X"), ("#444444", "P"), ("#999933", "<"), ("#882255", ">"), ("#88CCEE", "h")]
 _SCREEN_PIXELS_PER_INCH = 160
 
 _STYLE: dict[Any, Any] = {
@@ -44,6 +44,7 @@ _STYLE: dict[Any, Any] = {
     **dict.fromkeys(["axes.linewidth", "xtick.major.width", "ytick.major.width"], 0.6),
     **dict.fromkeys(["xtick.major.size", "ytick.major.size", "axes.titlepad"], 3),
     **dict.fromkeys(["axes.spines.top", "axes.spines.right", "legend.frameon"], False),
+    "axes.formatter.useoffset": False,
     "legend.columnspacing": 1,
     "legend.handlelength": 1.6,
     "legend.handletextpad": 0.4,

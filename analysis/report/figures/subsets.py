@@ -104,7 +104,7 @@ def shifts(study: Influence) -> Picture:
         axes.hlines(shift, low, high, look["color"], lw=0.7, alpha=0.5)
         axes.plot(z, shift, ls="", **look)
         axes.set_title(plain(label), loc="left")
-        axes.margins(y=0.25)
+        axes.margins(y=0.35)
         top = np.nan_to_num(np.abs(shift)).argmax()
         side = -1 if z[top] > (low.min() + high.max()) / 2 else 1
         place: dict[str, Any] = {"ha": "left" if side > 0 else "right", "va": "center", "size": 8}
