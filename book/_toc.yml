@@ -21,13 +21,22 @@ parts:
       - file: beyond/influence
       - file: beyond/model-or-method
       - file: beyond/error-bars
+      - file: beyond/version-2
+      - file: beyond/model-free
+      - file: beyond/fit-quality
       - file: beyond/systematics
+      - file: beyond/joint
       - file: beyond/verdict
   - caption: Manual
     chapters:
       - file: manual/tutorial
       - file: manual/explorer
       - file: manual/formats
+      - file: manual/probes
+      - file: manual/models
+      - file: manual/derived
+      - file: manual/forecast
+      - file: manual/publishing
       - file: manual/command
       - file: manual/api
       - file: manual/performance
