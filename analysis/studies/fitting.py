@@ -18,7 +18,7 @@ from analysis.studies import answer
 from analysis.studies.goodness import Goodness
 from analysis.studies.result import Cells, Result
 from analysis.studies.shared import Setup, fit_one
-from analysis.support.text import TextTable
+from analysis.support.text import TextTable, cell
 from analysis.tables.published import published
 from analysis.tables.table import MIN_ROWS, Table
 
@@ -218,7 +218,7 @@ def _cautions(goodness: Goodness, already_poor: bool) -> list[str]:
             f"{goodness.dof:.0f} degrees of freedom (p = {goodness.p_high:.1g})"
         )
     if outlying.any():
-        pulls = ", ".join(f"{pull:+.1f}σ" for pull in goodness.pulls[outlying])
+        pulls = ", ".join(f"{cell(pull, '+.1f')}σ" for pull in goodness.pulls[outlying])
         rows = goodness.table.describe_rows(outlying)
         cautions.append(f"check {rows}: {pulls} from what the other rows predict")
     return cautions

@@ -20,7 +20,7 @@ _SURVEY_COLUMNS = ("survey", "reference", "ref", "source", "author")
 _NODES = 64  # a longer table's curves are drawn at so many rows, and at as many even redshifts
 # Draws give a leverage to a percent or two, so what it leaves of a variance is not trusted below:
 _LEAST_VARIANCE = 0.05
-_MAX_OUTLIERS = 20  # beyond that the errors are at fault, and not single rows
+_MAX_OUTLIERS = 20
 
 
 class Share(NamedTuple):
@@ -110,17 +110,19 @@ class Goodness:
         g, absorbed = precision @ self.residuals, precision @ self.wander
         P, least = precision - absorbed @ absorbed.T, _LEAST_VARIANCE * np.diag(precision)
         limit = -ndtri(UNLIKELY / (2 * len(g)))
-        pulls, outlying = np.zeros(len(g)), np.zeros(len(g), bool)
-        for _ in range(min(_MAX_OUTLIERS, len(g) // 2)):
+        outlying, first = np.zeros(len(g), bool), g / np.sqrt(np.maximum(np.diag(P), least))
+        # With more outliers than this, the errors or the model are at fault and not single rows.
+        most, pulls = int(min(max(2, len(g) / 10), _MAX_OUTLIERS, self.dof / 2)), first
+        while outlying.sum() <= most:
             variance = np.maximum(np.diag(P), least)
             pulls = np.where(outlying, pulls, g / np.sqrt(variance))
             worst = np.abs(pulls * ~outlying).argmax()
-            if abs(pulls[worst]) < limit:
-                break
+            if not abs(pulls[worst]) > limit:
+                return pulls, outlying
             # Eliminate that row, so that those which it drags along are not blamed too.
             outlying[worst], column = True, P[worst] / variance[worst]
             g, P = g - column * g[worst], P - np.outer(column, P[worst])
-        return pulls, outlying
+        return first, np.zeros_like(outlying)
 
     def by(self, column: str) -> dict[str, Share]:
         """χ² of the rows that share a value of `column`, each group with its own covariance."""

@@ -121,6 +121,11 @@ def test_an_outlier_hidden_within_a_large_shared_error_is_found(synthetic):
     assert np.flatnonzero(h0.fit(wrong, "exact").goodness.outlying).tolist() == [7]
 
 
+def test_errors_that_are_all_too_small_blame_no_row(cc33):
+    fit = h0.fit(cc33.with_covariance(cc33.covariance / 50), "exact")
+    assert fit.goodness.poor and not fit.goodness.outlying.any() and len(fit.cautions) == 1
+
+
 @pytest.mark.property
 def test_pulls_match_refits_without_each_row(synthetic, trials):
     line = h0.Model("linear in H0", lambda z: np.sqrt(0.3 * (1 + z) ** 3 + 0.7))
