@@ -134,15 +134,6 @@ class Rescaled:
         return add_systematics(self.without[tables], self.rows)
 
 
-def subsets_of(table: Table, dropped: Array) -> Batch | Rescaled:
-    """The tables that `Table.keep` gives without each row of indices in `dropped`."""
-    if (shared := table.systematics) and shared.scale == "fitted":
-        without = Batch.of(table.without_systematics(), dropped)
-        if not np.allclose(_rates(without, shared.rows, "fitted"), shared.H, rtol=_SAME_CURVE):
-            return Rescaled(without, shared.rows)
-    return Batch.of(table, dropped)
-
-
 def leaving_out(table: Table, groups: Sequence[Array]) -> tuple[list[Batch | Rescaled], Array]:
     """The tables that `Table.keep` gives without each group of indices, in batches.
 
