@@ -2,6 +2,7 @@ import pickle
 
 import numpy as np
 import pytest
+from bs4 import BeautifulSoup
 
 from analysis.errors import InputError
 from analysis.tables.table import Table
@@ -116,6 +117,7 @@ def test_a_table_can_be_sent_to_a_worker():
 def test_display():
     assert repr(TABLE) == "<Table mine: 4 rows, z from 0.2 to 1.4, independent errors>"
     html = TABLE.with_note("Checked.")._repr_html_()
-    assert "<td>110</td><td>4</td><td>&lt;c&gt;</td>" in html
+    third = BeautifulSoup(html, "html.parser").select("tbody tr")[2]
+    assert [cell.text for cell in third] == ["3", "0.9", "110", "4", "<c>"]
     assert "<p>Checked.</p>" in html
     assert "40 more rows" in Table(*np.ones((3, 100)))._repr_html_()
