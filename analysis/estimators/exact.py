@@ -46,7 +46,9 @@ def integrate(target: Target, levels: tuple[float, ...]) -> tuple[Rule, Mixture,
     def marginal(rule: Rule, gaussians: Mixture) -> Marginal:
         if Slices.gaussian(target):
             return gaussians.marginal(levels)
-        return Slices.at(target, rule.nodes).marginal(rule.log_weights, gaussians, levels)
+        visible = gaussians.extent()[0][0]
+        slices = Slices.at(target, rule.nodes[visible])
+        return slices.marginal(rule.log_weights[visible], gaussians, levels)
 
     return converge(target.model, conditionals, marginal)
 

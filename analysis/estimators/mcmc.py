@@ -23,7 +23,7 @@ MIN_AUTOCORRELATION_TIMES = 50
 _FIRST_STEPS = 64  # 50 autocorrelation times if nearly every step is a fresh draw
 _WALKERS = 128, 512  # the fewest and the most
 _STRETCH_SHARE = 0.05  # of steps; it frees a walker from a tail that the proposal seldom reaches
-_SLOW_MIXING, _REFITS = 3, 2  # past this autocorrelation time the proposal is fitted again
+_SLOW_MIXING = 2.5  # past this τ the proposal is fitted again; the limit then doubles
 _KEPT_SAMPLES = 2**14
 _STUDY_SAMPLES = 700_000  # a small study shares these out, and so has longer chains
 
@@ -76,9 +76,10 @@ def sample(
         needed = tau * max(MIN_AUTOCORRELATION_TIMES, effective_samples / walkers)
         if len(positions) >= needed:
             return Chain(positions, tau, float(sampler.acceptance_fraction.mean()), move.proposal)
-        if tau > _SLOW_MIXING and refits < _REFITS:
+        if tau > _SLOW_MIXING * 2**refits:
             # A proposal must not depend on the chain that it moves, so that chain starts again.
-            move.proposal, refits = Proposal.fitted(positions, rng, finely=True), refits + 1
+            move.proposal = move.proposal.refitted(sampler.get_chain(), sampler.get_log_prob(), rng)
+            refits, steps = refits + 1, _FIRST_STEPS
             sampler.reset()
         else:
             steps = min(int(1.15 * needed) + 2, 4 * steps)

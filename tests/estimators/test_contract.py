@@ -41,6 +41,15 @@ def test_a_batch_agrees_with_single_fits(estimator, request, errors, kind):
         assert found.sd[index] == pytest.approx(H0.sd, rel=tolerance)
 
 
+def test_each_curve_is_one_function_that_belongs_to_its_sample(estimator, cc33):
+    found = estimator.fit(cc33)
+    H, slope = found.curves(np.array([0, 0.5, 0.501]))
+    np.testing.assert_allclose(H[:, 0], found.samples[:, 0], rtol=1e-3)
+    np.testing.assert_allclose(found.curves(np.array([0.5]))[0][:, 0], H[:, 1], rtol=1e-6)
+    np.testing.assert_allclose((H[:, 2] - H[:, 1]) / 0.001, slope[:, 1], atol=0.05 * slope[:, 1].std() + 0.1)
+    assert np.isfinite(found.log_posterior).all() and np.ptp(found.log_posterior) > 1
+
+
 def test_the_order_of_rows_does_not_matter(estimator, correlated):
     shuffled = correlated.take(np.random.default_rng(0).permutation(33))
     expected = estimator.fit(correlated).H0.median
@@ -53,7 +62,7 @@ def test_other_units_do_not_come_out_as_a_measurement(estimator, cc33, unit):
         estimator.fit(h0.Table(cc33.z, cc33.H * unit, cc33.sigma * unit))
 
 
-@pytest.mark.parametrize("method", ["exact", "gp", "gp-opt"])
+@pytest.mark.parametrize("method", ["exact", "emcee"])
 def test_errors_far_too_small_for_the_scatter_draw_a_warning(cc33, method):
     assert not h0.fit(cc33, method).warnings
     assert h0.fit(h0.Table(cc33.z, cc33.H, cc33.sigma / 100), method).warnings

@@ -1,8 +1,10 @@
 import numpy as np
 import pytest
-from scipy import stats
+from scipy import optimize, stats
 
 import analysis as h0
+from analysis.likelihood.joint import Target
+from analysis.likelihood.releases import load_probes
 from analysis.posterior import LEVELS
 
 
@@ -14,10 +16,7 @@ def brute_force(table, model, *ranges, count=400):
         model.H(table.z, points)
     )
     for axis, prior in enumerate(model.parameters.values()):
-        if isinstance(prior, h0.Normal):
-            log_density += stats.norm(prior.mean, prior.sd).logpdf(points[..., axis])
-        else:
-            log_density -= np.log(prior.high - prior.low)
+        log_density += prior.logpdf(points[..., axis])
     log_density = np.nan_to_num(log_density, nan=-np.inf)
     density = np.exp(log_density - log_density.max())
     quantiles = []
@@ -68,6 +67,96 @@ def test_a_prior_that_cuts_H0(cc33):
 def test_a_users_own_model(cc33):
     model = h0.Model("power law", lambda z, n: (1 + z) ** n, {"n": h0.Uniform(0, 2)})
     assert_exact(cc33, model, (40, 100), (0, 2))
+
+
+def test_a_prior_far_narrower_than_rounding_in_chi2(cc33):
+    found = h0.Exact(h0.FLAT_LCDM.with_priors({"H0": "normal:73,1e-7"})).fit(cc33)
+    Om0 = (np.arange(4000) + 0.5) / 4000
+    curves = 73 * np.sqrt(1 + Om0[:, None] * ((1 + cc33.z) ** 3 - 1))
+    weights = np.exp(-(((curves - cc33.H) / cc33.sigma) ** 2).sum(axis=1) / 2)
+    assert found.parameters["Om0"].mean == pytest.approx(np.average(Om0, weights=weights), abs=1e-4)
+    assert found.H0.sd == pytest.approx(1e-7, rel=1e-3)
+
+
+@pytest.mark.parametrize(
+    "priors",
+    [
+        {"H0": "loguniform:40,100", "Om0": "loguniform:0.01,1"},
+        {"H0": "normal:75,4,70,100", "Om0": "normal:0.3,0.2,0,1"},
+        {"H0": stats.lognorm(0.1, scale=70), "Om0": stats.beta(3, 7)},
+    ],
+)
+def test_other_families_of_prior(cc33, priors):
+    assert_exact(cc33, h0.FLAT_LCDM.with_priors(priors), (40, 100), (0, 1), tolerance=6e-3)
+
+
+def test_data_that_contradict_a_prior(synthetic):
+    model = h0.FLAT_LCDM.with_priors({"Om0": "normal:0.5,0.01"})
+    assert_exact(synthetic(precision=0.001), model, (69.6, 70.3), (0.296, 0.306))
+
+
+def test_a_rate_that_depends_on_H0(cc33):
+    def physical_density(z, wm, H0=70):
+        return np.sqrt(1 + wm / (H0 / 100) ** 2 * ((1 + z) ** 3 - 1))
+
+    model = h0.Model("wm", physical_density, {"wm": "normal:0.143,0.001", "H0": "uniform:50,90"})
+    assert_exact(cc33, model, (50, 90), (0.137, 0.149))
+    assert model.E(np.ones(1), np.array([50, 0.143])) == pytest.approx((1 + 7 * 0.572) ** 0.5)
+
+
+@pytest.mark.parametrize(
+    "model", [h0.Model("Rh = ct", lambda z: 1 + z), h0.LCDM.with_priors({"Om0": 0, "Ode0": "0"})]
+)
+def test_H0_alone_is_weighted_least_squares(cc33, model):
+    found, E = h0.Exact(model).fit(cc33), (1 + cc33.z) / cc33.sigma
+    assert (found.H0.median, found.H0.sd) == pytest.approx((E @ (cc33.H / cc33.sigma) / (E @ E), (E @ E) ** -0.5), abs=1e-3)
+    assert found.diagnostics["AIC"] == pytest.approx(found.diagnostics["chi2"] + 2)
+
+
+def test_the_best_fit_respects_normal_priors(cc33):
+    def chi2(point):
+        return (((h0.FLAT_LCDM.H(cc33.z, point) - cc33.H) / cc33.sigma) ** 2).sum()
+
+    def cost(point):
+        return chi2(point) + (((point - [90, 0.315]) / [0.5, 0.007]) ** 2).sum()
+
+    model = h0.FLAT_LCDM.with_priors({"H0": "normal:90,0.5", "Om0": "normal:0.315,0.007"})
+    found, best = h0.Exact(model).fit(cc33), optimize.minimize(cost, [88, 0.3]).x
+    assert list(found.best_fit.values()) == pytest.approx(best, rel=2e-4)
+    assert found.diagnostics["chi2"] == pytest.approx(chi2(best), abs=0.1)
+    assert found.warnings
+
+
+def test_a_parameter_left_at_its_prior_is_marked(cc33):
+    idle = h0.Model("idle", lambda z, n, idle: (1 + z) ** n, {"n": "uniform:0,2", "idle": "loguniform:1,99"})
+    assert h0.Exact(idle).fit(cc33).at_prior == ("idle",)
+
+
+@pytest.mark.parametrize("rd", ["uniform:100,200", "normal:147,0.3", "uniform:146,148"])
+def test_a_probes_nuisance_is_integrated_out(cc33, rd):
+    likelihood = h0.Likelihood(cc33, load_probes("desi-dr2")).with_priors({"rd": rd})
+    model = h0.FLAT_LCDM.with_priors({"Om0": 0.3})
+    found, target = h0.Exact(model).fit(likelihood), Target.of(model, likelihood)
+    ranges = [np.clip(s.mean + 7 * s.sd * np.array([-1, 1]), *target.priors[k].bounds) for k, s in found.parameters.items()]
+    edges = [np.linspace(*limits, 401) for limits in ranges]
+    points = np.stack(np.meshgrid(*((e[1:] + e[:-1]) / 2 for e in edges), indexing="ij"), axis=-1)
+    density = np.exp(target.log_posterior(points.reshape(-1, 2))).reshape(400, 400)
+    for axis, (s, edge) in enumerate(zip(found.parameters.values(), edges, strict=True)):
+        cdf = np.append(0, np.cumsum(density.sum(axis=1 - axis)))
+        expected = np.interp(LEVELS, cdf / cdf[-1], edge)
+        np.testing.assert_allclose([s.q025, s.q16, s.median, s.q84, s.q975], expected, atol=0.01 * s.sd)
+    evidence = np.log(density.mean() * np.ptp(ranges, axis=1).prod()) + target.log_normalisation
+    assert found.diagnostics["log_evidence"] == pytest.approx(evidence, abs=2e-3)
+
+
+def test_a_narrow_feature_survives_in_a_long_table(synthetic):
+    def bump(z, height):
+        return (1 + z) * (1 + height * np.exp(-(((z - 0.7123) / 0.002) ** 2)))
+
+    model, z = h0.Model("bump", bump, {"height": "uniform:-0.5,0.5"}), np.append(synthetic(300).z, 0.7123)
+    H = 70 * bump(z, 0.2)
+    found = h0.Exact(model).fit(h0.Table(z, H, 0.01 * H)).parameters["height"]
+    assert (found.mean, found.sd) == pytest.approx((0.2, 0.012), abs=5e-4)
 
 
 def test_goodness_of_fit_of_points_on_the_curve(cc33):

@@ -4,66 +4,65 @@ import pytest
 from scipy import stats
 
 import analysis as h0
-from analysis.estimators.fast.moves import Hop, Redraw, Stretch
+from analysis.estimators.fast.moves import ProposalMove
+from analysis.estimators.fast.proposal import Proposal
 from analysis.estimators.mcmc import autocorrelation_time
+from analysis.likelihood.releases import load_probes
 
 
-def sample(move, log_prob, start, steps):
-    sampler = emcee.EnsembleSampler(*start.shape, log_prob, moves=move, vectorize=True)
-    sampler.run_mcmc(emcee.State(start, random_state=np.random.RandomState(0).get_state()), steps)
-    return sampler.get_chain()
-
-
-def gamma_density(points):
-    return stats.gamma.logpdf(points, 3).sum(axis=1)
-
-
-def distance_from_gamma(move):
-    start = np.random.default_rng(0).gamma(3, size=(128, 2))
-    chain = sample(move, gamma_density, start, 600)[100:]
-    return stats.kstest(chain[..., 0].ravel(), stats.gamma(3).cdf).statistic
-
-
-@pytest.mark.parametrize("move", [Stretch(), Redraw(), Hop()])
-def test_each_move_keeps_a_skewed_target(move):
-    assert distance_from_gamma(move) < 0.025
-
-
-def test_a_move_without_its_hastings_ratio_is_caught():
-    class Careless(Redraw):
-        def log_density(self, points, others):
-            return np.zeros(points.shape[:-1])
-
-    assert distance_from_gamma(Careless()) > 0.1
-
-
-@pytest.mark.parametrize("move", [Stretch(), Redraw(), Hop()])
-def test_each_move_is_affine_invariant(move):
-    # A triangular map carries the same random numbers along, so the chains match step by step.
-    matrix, start = (
-        np.array([[1e3, 40.0], [0, 1e-2]]),
-        np.random.default_rng(0).gamma(3, size=(32, 2)),
+def distance_from_gamma(kind):
+    """Of a chain whose target is skewed, and whose proposal is fitted to something else."""
+    rng = np.random.default_rng(0)
+    move = ProposalMove(kind.fitted(rng.normal(4, 2, (500, 2)), rng))
+    sampler = emcee.EnsembleSampler(
+        128, 2, lambda points: stats.gamma.logpdf(points, 3).sum(axis=1), moves=move, vectorize=True
     )
-    plain = sample(move, gamma_density, start, 5)
-    mapped = sample(
-        move, lambda x: gamma_density((x - 7) @ np.linalg.inv(matrix)), start @ matrix + 7, 5
-    )
-    np.testing.assert_allclose(mapped, plain @ matrix + 7, rtol=1e-6)
+    start = rng.gamma(3, size=(128, 2))
+    sampler.run_mcmc(emcee.State(start, random_state=np.random.RandomState(0).get_state()), 300)
+    return stats.kstest(sampler.get_chain(discard=20)[..., 0].ravel(), stats.gamma(3).cdf).statistic
+
+
+def test_the_move_keeps_its_target_and_would_not_without_its_hastings_ratio():
+    class Careless(Proposal):
+        def logpdf(self, points):
+            return np.zeros(len(points))
+
+    assert distance_from_gamma(Proposal) < 0.012 and distance_from_gamma(Careless) > 0.1
+
+
+def assert_agree(chain, exact):
+    assert chain.diagnostics["steps"] >= 50 * chain.diagnostics["autocorrelation_time"]
+    for name, expected in exact.parameters.items():
+        found = chain.parameters[name]
+        assert found.mean == pytest.approx(expected.mean, abs=0.04 * expected.sd)
+        assert found.sd == pytest.approx(expected.sd, rel=0.03)
+    assert chain.diagnostics["chi2"] == pytest.approx(exact.diagnostics["chi2"], abs=0.02)
+    evidence = exact.diagnostics["log_evidence"]
+    assert chain.diagnostics["log_evidence"] == pytest.approx(evidence, abs=0.04)
 
 
 @pytest.mark.parametrize("model", [h0.FLAT_LCDM, h0.LCDM, h0.WCDM, h0.CPL], ids=lambda m: m.name)
 def test_chains_match_the_exact_posterior(correlated, model):
-    chain, exact = (
-        h0.Emcee(model, effective_samples=10_000).fit(correlated),
-        h0.Exact(model).fit(correlated),
-    )
-    assert chain.diagnostics["converged"]
-    assert chain.diagnostics["steps"] >= 50 * chain.diagnostics["autocorrelation_time"]
-    for name, expected in exact.parameters.items():
-        assert chain.parameters[name].median == pytest.approx(
-            expected.median, abs=0.06 * expected.sd
-        )
-        assert chain.parameters[name].sd == pytest.approx(expected.sd, rel=0.04)
+    assert_agree(h0.Emcee(model, effective_samples=15_000).fit(correlated), h0.Exact(model).fit(correlated))
+
+
+@pytest.mark.parametrize("priors", [{}, {"rd": 147.1, "M": "normal:-19.25,0.03"}])
+def test_chains_match_the_exact_posterior_with_probes(cc33, priors):
+    joint = h0.Likelihood(cc33, load_probes("desi-dr2,pantheon-plus")).with_priors(priors)
+    assert_agree(h0.Emcee(h0.LCDM, effective_samples=15_000).fit(joint), h0.Exact(h0.LCDM).fit(joint))
+
+
+@pytest.mark.parametrize("idle", [0, 8])
+def test_a_thin_distant_branch_gets_its_share(cc33, idle):
+    """Both branches give the same curves, but one is 50 times thinner in x and longer in y."""
+
+    def forked(z, x, y, **unused):
+        wide = np.where(y < 0.04, 2 * x, 0)
+        return (1 + z) ** np.where(x < 0.9, wide, 1 + 100 * (x - 0.95)).clip(0, 2)
+
+    priors = dict.fromkeys(["x", "y", *(f"p{i}" for i in range(idle))], "uniform:0,1")
+    found = h0.Emcee(h0.Model("forked", forked, priors), effective_samples=4000).fit(cc33)
+    assert (found.draws["x"] > 0.9).mean() == pytest.approx(0.01 / (0.01 + 0.02), abs=0.03)
 
 
 def test_the_seed_matters(cc33):
@@ -71,15 +70,17 @@ def test_the_seed_matters(cc33):
     assert first.H0.median != second.H0.median
 
 
-def test_a_short_chain_says_so(cc33):
-    result = h0.fit(cc33, h0.Emcee(max_steps=30))
-    assert not result["emcee"].diagnostics["converged"]
-    assert "not converged" in repr(result)
+def test_a_chain_that_has_not_converged_declines(cc33):
+    with pytest.raises(h0.OutOfReach, match="not converged after 30 steps"):
+        h0.fit(cc33, h0.Emcee(max_steps=30))
 
 
-def test_autocorrelation_time_of_a_known_process_and_of_a_stuck_chain():
-    noise = np.random.default_rng(0).standard_normal((2000, 64, 1))
+def test_autocorrelation_time_of_a_known_process_and_of_stuck_walkers():
+    noise = np.random.default_rng(0).standard_normal((600, 2000, 1))
     for step in range(1, len(noise)):
         noise[step] += 0.8 * noise[step - 1]
     assert autocorrelation_time(noise) == pytest.approx((1 + 0.8) / (1 - 0.8), rel=0.1)
-    assert autocorrelation_time(np.ones((70, 8, 2))) == 70
+    noise[:, -1] += 30
+    assert autocorrelation_time(noise) > 50
+    noise[:, -1] = 0
+    assert autocorrelation_time(noise) == 600

@@ -1,10 +1,8 @@
-from dataclasses import replace
-
 import numpy as np
 import pytest
 
 import analysis as h0
-from analysis.likelihood.linear import Likelihood
+from analysis.likelihood.joint import Target
 from analysis.tables.batch import Batch
 
 STEP = h0.Model(
@@ -26,11 +24,22 @@ def test_subsets_use_the_sub_matrix_of_the_covariance(correlated, seed):
 
 
 @pytest.mark.parametrize("model", [h0.FLAT_LCDM, h0.LCDM, h0.CPL, STEP], ids=lambda m: m.name)
-def test_chi2_matches_its_definition_with_or_without_knots(correlated, model):
-    points = model.prior_draws
-    residuals = correlated.H - model.H(correlated.z, points)
-    expected = np.vecdot(residuals, np.linalg.solve(correlated.covariance, residuals.T).T)
-    likelihood = Likelihood.of(model, Batch.of(correlated))
-    assert (likelihood.compressed is None) == (model is STEP)
-    for route in (likelihood, replace(likelihood, compressed=None)):
-        np.testing.assert_allclose(route.chi2(points), expected, rtol=1e-5)
+@pytest.mark.parametrize("rows", [20, 200])
+def test_chi2_matches_its_definition_with_or_without_knots(synthetic, model, rows):
+    table, points = h0.with_systematics(synthetic(rows)), model.prior_draws
+    residuals = table.H - model.H(table.z, points)
+    expected = np.vecdot(residuals, np.linalg.solve(table.covariance, residuals.T).T)
+    target = Target.of(model, h0.Likelihood(table))
+    assert (len(target.z) == rows) == (rows == 20 or model is STEP)
+    np.testing.assert_allclose(target.chi2(points), expected, rtol=1e-4)
+
+
+def test_knots_give_way_where_the_posterior_shows_them_too_coarse(synthetic):
+    """The feature is absent from all but a sliver of the prior."""
+
+    def rare(z, n):
+        return (1 + z) ** n * (1 + 0.3 * (np.abs(n - 1) < 1e-6) * (z > 1))
+
+    target = Target.of(h0.Model("rare", rare, {"n": "uniform:0,2"}), h0.Likelihood(synthetic(200)))
+    assert len(target.z) < 200 and target.resolving(np.array([[70, 0.9]])) is target
+    assert len(target.resolving(np.array([[70.0, 1]])).z) == 200

@@ -14,7 +14,9 @@ from analysis.arrays import Array
 Random = np.random.Generator | np.random.RandomState
 
 _FREEDOM = 8  # tails heavy enough that no walker sticks in one
-_FITTED_POINTS = 2**14
+_FLATTENING = 0.7
+_MOST_STRESS = 10  # how many times a point may count when the proposal is fitted again
+_FITTED_POINTS = 2**13
 _ROUNDS = 8  # of expectation and maximisation
 _POINTS_PER_TERM = 8  # a component needs this many for each of its numbers
 
@@ -51,9 +53,9 @@ class Proposal:
         wanted = (2 if dimensions <= 2 else 3 * dimensions) * (2 if finely else 1)
         count = max(1, min(wanted, len(cloud) // (_POINTS_PER_TERM * len(terms))))
 
-        seeds = points[rng.choice(len(points), count, replace=False)]
+        seeds = _spread_out(points, count, rng)
         log_shares = seeds @ points.T - np.vecdot(seeds, seeds)[:, None] / 2
-        for _ in range(1 if count == 1 else _ROUNDS * (3 if finely else 1)):
+        for _ in range(1 if count == 1 else _ROUNDS * (2 if finely else 1)):
             shares = np.exp((log_shares - log_shares.max(axis=0)).clip(-60))
             sums = shares / shares.sum(axis=0) @ terms.T
             moments = np.empty((count, dimensions + 1, dimensions + 1))
@@ -69,7 +71,18 @@ class Proposal:
             maps = np.concatenate([-inverse @ means[:, :, None], inverse], axis=2)
             distances = (maps.mT @ maps)[:, i, j] * np.where(i == j, 1, 2)
             log_shares = np.log(sizes / np.linalg.det(roots))[:, None] - distances @ terms / 2
-        return cls(origin, colour, whiten, sizes / sizes.sum(), means, roots, distances)
+        # Small components get more than their share, since a walker sticks where draws are rare.
+        weights = sizes**_FLATTENING / (sizes**_FLATTENING).sum()
+        return cls(origin, colour, whiten, weights, means, roots, distances)
+
+    def refitted(self, points: Array, log_density: Array, rng: np.random.Generator) -> Proposal:
+        """Fitted more finely to a chain, with stress on the places that this one draws too seldom."""
+        step = log_density.size // (4 * _FITTED_POINTS) + 1
+        points, log_density = points.reshape(-1, points.shape[-1])[::step], log_density.ravel()[::step]
+        excess = log_density - self.logpdf(points)
+        stress = np.exp(excess - np.median(excess)).clip(1, _MOST_STRESS)
+        chosen = rng.choice(len(points), _FITTED_POINTS - 1, p=stress / stress.sum())
+        return Proposal.fitted(points[chosen], rng, finely=True)
 
     def draw(self, count: int, random: Random) -> Array:
         chosen = np.searchsorted(np.cumsum(self.weights[:-1]), random.random(count))
@@ -111,6 +124,17 @@ class Proposal:
             offered = own + attempt * len(points)
             chosen = np.where(lucky[offered] > scores[chosen], offered, chosen)
         return candidates[chosen], densities[chosen]
+
+
+def _spread_out(points: Array, count: int, rng: np.random.Generator) -> Array:
+    """Each next point is drawn by its distance from those before, which finds the outposts."""
+    seeds, nearest = [points[rng.integers(len(points))]], np.full(len(points), np.inf)
+    while len(seeds) < count:
+        offsets = points - seeds[-1]
+        nearest = np.minimum(nearest, np.vecdot(offsets, offsets))
+        total = np.cumsum(nearest**2)
+        seeds.append(points[np.searchsorted(total, rng.random() * total[-1])])
+    return np.array(seeds)
 
 
 @cache

@@ -123,8 +123,8 @@ class Slices:
         self, log_weights: Array, gaussians: Mixture, levels: tuple[float, ...]
     ) -> Marginal:
         """The slices' weighted sum, over a range that holds it; NaN if that stays rough."""
-        visible, (low,), (high,) = gaussians.extent()
-        chosen, bounds = np.flatnonzero(visible), self.H0_prior.bounds
+        _, (low,), (high,) = gaussians.extent()
+        chosen, bounds = np.arange(len(self.points)), self.H0_prior.bounds
         top = gaussians.log_peak.max(axis=1, keepdims=True)
         orders, found = list(_ORDERS), np.full((1, len(levels) + 3), np.nan)
         while orders:
