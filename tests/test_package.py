@@ -30,6 +30,11 @@ def test_an_edit_at_any_depth_changes_the_cache_key_unless_it_only_presents(tmp_
         program = "from analysis.support.cache import code_fingerprint as f; print(f())"
         return subprocess.check_output([sys.executable, "-c", program], cwd=tmp_path)
 
-    edits = ["cli/options.py", "report/export.py", "studies/subsets.py", "estimators/fast/maf/flow.py"]
+    edits = [
+        "cli/options.py",
+        "report/export.py",
+        "studies/subsets.py",
+        "estimators/fast/maf/flow.py",
+    ]
     first, second, third, fourth = map(key_after_editing, edits)
     assert first == second and len({second, third, fourth}) == 3

@@ -33,15 +33,16 @@ def gaussians_in_H0(slices: Slices) -> Mixture:
     chronometers = slices.parabolas[0]
     log_height = slices.log_prior - chronometers.minimum / 2
     gaussians = Mixture(log_height[None], chronometers.best[None], chronometers.precision[None])
-    gaussians = gaussians.under(slices.H0_prior)
-    return gaussians if slices.are_gaussian else slices.matched(gaussians)
+    return gaussians.under(slices.H0_prior)
 
 
 def integrate(target: Target, levels: tuple[float, ...]) -> tuple[Rule, Mixture, Marginal]:
     """Sum over the nodes of a quadrature rule, adding nodes until the answer stops changing."""
 
     def conditionals(nodes: Array) -> Mixture:
-        return gaussians_in_H0(Slices.at(target, nodes))
+        slices = Slices.at(target, nodes)
+        gaussians = gaussians_in_H0(slices)
+        return gaussians if Slices.gaussian(target) else slices.matched(gaussians)
 
     def marginal(rule: Rule, gaussians: Mixture) -> Marginal:
         if Slices.gaussian(target):

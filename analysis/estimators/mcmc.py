@@ -22,7 +22,9 @@ MIN_AUTOCORRELATION_TIMES = 50
 
 _FIRST_STEPS = 64  # 50 autocorrelation times if nearly every step is a fresh draw
 _WALKERS = 128, 512  # the fewest and the most
-_STRETCH_SHARE = 0.05  # of steps; it frees a walker from a tail that the proposal seldom reaches
+_BRANCHING = 4  # with this many parameters the search for branches is always of full size
+# Short steps along the differences of other walkers explore tails that the proposal seldom reaches.
+_LOCAL_SHARE, _SHORT_STEPS = 0.05, {"gamma0": 0.15, "sigma": 1.0}
 _SLOW_MIXING = 2.5  # past this τ the proposal is fitted again; the limit then doubles
 _KEPT_SAMPLES = 2**14
 _STUDY_SAMPLES = 700_000  # a small study shares these out, and so has longer chains
@@ -41,7 +43,7 @@ def autocorrelation_time(positions: Array) -> float:
 
 
 class Chain(NamedTuple):
-    """The walkers' `positions`, in the priors' coordinates, and the `proposal` that moved them."""
+    """The walkers' `positions`, as normal deviates of the priors, and the `proposal` that moved them."""
 
     positions: Array
     autocorrelation_time: float
@@ -59,12 +61,12 @@ def sample(
 
     walkers = int(np.clip(effective_samples // _FIRST_STEPS, *_WALKERS))
     # Cooling from the prior leaves the walkers spread over every branch of the posterior.
-    cloud = temper(target, walkers, rng)
+    cloud = temper(target, walkers if len(target.priors) < _BRANCHING else _WALKERS[1], rng)
     start, refits = cloud[rng.permutation(len(cloud))[:walkers]], 0
     # emcee takes a seed only in this form, and ignores any other in silence.
     state = emcee.State(start, random_state=np.random.RandomState(rng.integers(2**32)).get_state())
     move = ProposalMove(Proposal.fitted(cloud, rng))
-    moves = [(move, 1 - _STRETCH_SHARE), (emcee.moves.StretchMove(), _STRETCH_SHARE)]
+    moves = [(move, 1 - _LOCAL_SHARE), (emcee.moves.DEMove(**_SHORT_STEPS), _LOCAL_SHARE)]
     sampler = emcee.EnsembleSampler(*start.shape, target.log_density, moves=moves, vectorize=True)
 
     steps = _FIRST_STEPS
@@ -121,9 +123,9 @@ class Emcee(Parametric):
             "steps": steps,
             "converged": True,
         }
-        columns = target.priors.from_coordinates(by_walker).T
+        columns = target.priors.from_normal(by_walker).T
         summaries = dict(zip(target.priors, map(Summary.of_samples, columns), strict=True))
-        return Answer(target.priors.from_coordinates(kept), diagnostics, summaries)
+        return Answer(target.priors.from_normal(kept), diagnostics, summaries)
 
     def fit_batch(
         self, batch: Batch, levels: tuple[float, ...] = LEVELS, probes: tuple[Probe, ...] = ()
@@ -134,7 +136,7 @@ class Emcee(Parametric):
 
             def draws(target: Target, rng: np.random.Generator = rng) -> Answer:
                 chain = sample(target, self.batch_effective_samples, self.max_steps, rng)
-                return Answer(target.priors.from_coordinates(np.concatenate(chain.positions)), {})
+                return Answer(target.priors.from_normal(np.concatenate(chain.positions)), {})
 
             try:
                 parts.append(Estimates.of_draws(resolved(draws, target)[1].samples[:, 0], wanted))

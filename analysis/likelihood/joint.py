@@ -55,6 +55,10 @@ class Likelihood:
 Data = Table | Likelihood
 
 
+def log_standard_normal(deviates: Array) -> Array:
+    return -(np.vecdot(deviates, deviates) + deviates.shape[-1] * np.log(2 * np.pi)) / 2
+
+
 @dataclass(frozen=True, eq=False)
 class Target:
     """The posterior of `model` given some `probes`, the chronometers first, up to its evidence.
@@ -133,12 +137,14 @@ class Target:
         """ln prior - χ²/2, for points within the priors."""
         return self.priors.logpdf(points) - self.chi2(points) / 2
 
-    def log_density(self, coordinates: Array, beta: float = 1.0) -> Array:
-        """ln prior - β χ²/2 in the priors' coordinates. The model is never called outside them."""
-        density = self.priors.coordinates.logpdf(coordinates)
-        inside = np.isfinite(density)
-        density[inside] -= beta * self.chi2(self.priors.from_coordinates(coordinates[inside])) / 2
-        return density
+    def log_density(self, deviates: Array, beta: float = 1.0) -> Array:
+        """ln prior - β χ²/2, for the deviates that `priors.from_normal` maps to parameters.
+
+        Their prior is a standard normal, so a sampler meets no walls and cannot leave the priors.
+        """
+        return (
+            log_standard_normal(deviates) - beta * self.chi2(self.priors.from_normal(deviates)) / 2
+        )
 
     def resolving(self, points: Array) -> Target:
         """Itself if every probe is accurate at these likely `points`; else with finer probes."""

@@ -58,7 +58,7 @@ class Prior(ABC):
 
     @property
     def coordinate(self) -> Prior:
-        """The uniform or normal prior of the variable in which it is best sampled or integrated."""
+        """The uniform or normal prior of the variable in which it is best integrated."""
         return self
 
     def from_coordinate(self, x: Array) -> Array:
@@ -141,16 +141,14 @@ class Normal(Prior):
             )
 
     def __str__(self) -> str:
-        limits = f",{self.low:.10g},{self.high:.10g}" if self._is_cut else ""
+        limits = f",{self.low:.10g},{self.high:.10g}" if np.isfinite(self.bounds).any() else ""
         return f"normal:{self.mean:.10g},{self.sd:.10g}{limits}"
-
-    @property
-    def _is_cut(self) -> bool:
-        return self.bounds != (-math.inf, math.inf)
 
     @cached_property
     def _cut(self) -> TruncatedNormal:
-        return TruncatedNormal(np.array([self.mean]), np.array([self.sd]), self.bounds)
+        return TruncatedNormal(
+            np.array([self.mean]), np.array([self.sd]), self.bounds, reach=math.inf
+        )
 
     @property
     def bounds(self) -> tuple[float, float]:
@@ -168,7 +166,7 @@ class Normal(Prior):
         return self._cut.quantile(np.asarray(probability)[..., None])[..., 0]
 
     def from_normal(self, deviate: Array) -> Array:
-        return super().from_normal(deviate) if self._is_cut else self.mean + self.sd * deviate
+        return self._cut.from_normal(np.asarray(deviate)[..., None])[..., 0]
 
 
 @dataclass(frozen=True)

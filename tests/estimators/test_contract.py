@@ -46,7 +46,9 @@ def test_each_curve_is_one_function_that_belongs_to_its_sample(estimator, cc33):
     H, slope = found.curves(np.array([0, 0.5, 0.501]))
     np.testing.assert_allclose(H[:, 0], found.samples[:, 0], rtol=1e-3)
     np.testing.assert_allclose(found.curves(np.array([0.5]))[0][:, 0], H[:, 1], rtol=1e-6)
-    np.testing.assert_allclose((H[:, 2] - H[:, 1]) / 0.001, slope[:, 1], atol=0.05 * slope[:, 1].std() + 0.1)
+    np.testing.assert_allclose(
+        (H[:, 2] - H[:, 1]) / 0.001, slope[:, 1], atol=0.05 * slope[:, 1].std() + 0.1
+    )
     assert np.isfinite(found.log_posterior).all() and np.ptp(found.log_posterior) > 1
 
 

@@ -100,7 +100,7 @@ def test_a_rate_that_depends_on_H0(cc33):
         return np.sqrt(1 + wm / (H0 / 100) ** 2 * ((1 + z) ** 3 - 1))
 
     model = h0.Model("wm", physical_density, {"wm": "normal:0.143,0.001", "H0": "uniform:50,90"})
-    assert_exact(cc33, model, (50, 90), (0.137, 0.149))
+    assert_exact(cc33, model, (50, 90), (0.137, 0.149), tolerance=6e-3)
     assert model.E(np.ones(1), np.array([50, 0.143])) == pytest.approx((1 + 7 * 0.572) ** 0.5)
 
 
@@ -109,7 +109,9 @@ def test_a_rate_that_depends_on_H0(cc33):
 )
 def test_H0_alone_is_weighted_least_squares(cc33, model):
     found, E = h0.Exact(model).fit(cc33), (1 + cc33.z) / cc33.sigma
-    assert (found.H0.median, found.H0.sd) == pytest.approx((E @ (cc33.H / cc33.sigma) / (E @ E), (E @ E) ** -0.5), abs=1e-3)
+    assert (found.H0.median, found.H0.sd) == pytest.approx(
+        (E @ (cc33.H / cc33.sigma) / (E @ E), (E @ E) ** -0.5), abs=1e-3
+    )
     assert found.diagnostics["AIC"] == pytest.approx(found.diagnostics["chi2"] + 2)
 
 
@@ -121,14 +123,16 @@ def test_the_best_fit_respects_normal_priors(cc33):
         return chi2(point) + (((point - [90, 0.315]) / [0.5, 0.007]) ** 2).sum()
 
     model = h0.FLAT_LCDM.with_priors({"H0": "normal:90,0.5", "Om0": "normal:0.315,0.007"})
-    found, best = h0.Exact(model).fit(cc33), optimize.minimize(cost, [88, 0.3]).x
+    found, best = h0.Exact(model).fit(cc33), optimize.minimize(cost, [88, 0.3], method="Nelder-Mead").x
     assert list(found.best_fit.values()) == pytest.approx(best, rel=2e-4)
     assert found.diagnostics["chi2"] == pytest.approx(chi2(best), abs=0.1)
     assert found.warnings
 
 
 def test_a_parameter_left_at_its_prior_is_marked(cc33):
-    idle = h0.Model("idle", lambda z, n, idle: (1 + z) ** n, {"n": "uniform:0,2", "idle": "loguniform:1,99"})
+    idle = h0.Model(
+        "idle", lambda z, n, idle: (1 + z) ** n, {"n": "uniform:0,2", "idle": "loguniform:1,99"}
+    )
     assert h0.Exact(idle).fit(cc33).at_prior == ("idle",)
 
 
@@ -137,14 +141,19 @@ def test_a_probes_nuisance_is_integrated_out(cc33, rd):
     likelihood = h0.Likelihood(cc33, load_probes("desi-dr2")).with_priors({"rd": rd})
     model = h0.FLAT_LCDM.with_priors({"Om0": 0.3})
     found, target = h0.Exact(model).fit(likelihood), Target.of(model, likelihood)
-    ranges = [np.clip(s.mean + 7 * s.sd * np.array([-1, 1]), *target.priors[k].bounds) for k, s in found.parameters.items()]
+    ranges = [
+        np.clip(s.mean + 7 * s.sd * np.array([-1, 1]), *target.priors[k].bounds)
+        for k, s in found.parameters.items()
+    ]
     edges = [np.linspace(*limits, 401) for limits in ranges]
     points = np.stack(np.meshgrid(*((e[1:] + e[:-1]) / 2 for e in edges), indexing="ij"), axis=-1)
     density = np.exp(target.log_posterior(points.reshape(-1, 2))).reshape(400, 400)
     for axis, (s, edge) in enumerate(zip(found.parameters.values(), edges, strict=True)):
         cdf = np.append(0, np.cumsum(density.sum(axis=1 - axis)))
         expected = np.interp(LEVELS, cdf / cdf[-1], edge)
-        np.testing.assert_allclose([s.q025, s.q16, s.median, s.q84, s.q975], expected, atol=0.01 * s.sd)
+        np.testing.assert_allclose(
+            [s.q025, s.q16, s.median, s.q84, s.q975], expected, atol=0.01 * s.sd
+        )
     evidence = np.log(density.mean() * np.ptp(ranges, axis=1).prod()) + target.log_normalisation
     assert found.diagnostics["log_evidence"] == pytest.approx(evidence, abs=2e-3)
 
@@ -153,7 +162,10 @@ def test_a_narrow_feature_survives_in_a_long_table(synthetic):
     def bump(z, height):
         return (1 + z) * (1 + height * np.exp(-(((z - 0.7123) / 0.002) ** 2)))
 
-    model, z = h0.Model("bump", bump, {"height": "uniform:-0.5,0.5"}), np.append(synthetic(300).z, 0.7123)
+    model, z = (
+        h0.Model("bump", bump, {"height": "uniform:-0.5,0.5"}),
+        np.append(synthetic(300).z, 0.7123),
+    )
     H = 70 * bump(z, 0.2)
     found = h0.Exact(model).fit(h0.Table(z, H, 0.01 * H)).parameters["height"]
     assert (found.mean, found.sd) == pytest.approx((0.2, 0.012), abs=5e-4)

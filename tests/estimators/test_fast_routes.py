@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from scipy import optimize, stats
+from scipy import stats
 
 import analysis as h0
 from analysis.estimators.fast.mixture import Mixture
@@ -42,8 +42,12 @@ def test_exact_matches_a_dense_sum(trials):
         log_weights = -(((y - centre[:, None] * E) ** 2).sum(axis=1) + np.log(a)) / 2
         H0 = found.H0
         points = np.array([10, H0.q025, H0.q16, H0.median, H0.q84, H0.q975, 200])
-        cdf = stats.norm.cdf((points[:, None] - centre) * np.sqrt(a)) @ np.exp(log_weights - log_weights.max())
-        np.testing.assert_allclose((cdf[1:-1] - cdf[0]) / (cdf[-1] - cdf[0]), LEVELS, atol=1e-3, err_msg=seed)
+        cdf = stats.norm.cdf((points[:, None] - centre) * np.sqrt(a)) @ np.exp(
+            log_weights - log_weights.max()
+        )
+        np.testing.assert_allclose(
+            (cdf[1:-1] - cdf[0]) / (cdf[-1] - cdf[0]), LEVELS, atol=1e-3, err_msg=seed
+        )
 
 
 def test_exact_batches_match_single_fits(trials):
@@ -61,7 +65,9 @@ def test_exact_batches_match_single_fits(trials):
         found = exact.fit_batch(batch, LEVELS, probes)
         H0 = exact.fit(h0.Likelihood(batch.table(11), probes)).H0
         expected = [H0.q025, H0.q16, H0.median, H0.q84, H0.q975]
-        np.testing.assert_allclose(found.quantiles[11], expected, atol=0.005 * H0.sd, rtol=0, err_msg=seed)
+        np.testing.assert_allclose(
+            found.quantiles[11], expected, atol=0.005 * H0.sd, rtol=0, err_msg=seed
+        )
 
 
 def test_emcee_matches_exact(trials):

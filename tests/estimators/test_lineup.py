@@ -30,7 +30,9 @@ def test_too_many_parameters_for_one_method_do_not_stop_the_others(cc33):
         return 1 + a * z + b * z**2 + c * z**3 + d * z**4
 
     lineup = h0.methods(model=h0.Model("series", series, dict.fromkeys("abcd", "normal:0.2,0.1")))
-    some = type(lineup)({name: lineup.estimators[name] for name in ("exact", "emcee")}, optional=True)
+    some = type(lineup)(
+        {name: lineup.estimators[name] for name in ("exact", "emcee")}, optional=True
+    )
     found = h0.fit(cc33, some)
     assert list(found.results) == ["emcee"] and "exact is left out" in found.warnings[0]
 
@@ -45,12 +47,16 @@ class Coasting(h0.Estimator):
         E, y = table.noise.whiten(1 + table.z), table.noise.whiten(table.H)
         H0 = np.random.default_rng(0).normal(E @ y / (E @ E), (E @ E) ** -0.5, (20_000, 1))
         summaries = {"H0": h0.Summary.of_samples(H0[:, 0])}
-        return h0.Posterior(self.name, "coasting", summaries, H0, {}, lambda z: (H0 * (1 + z), H0 + 0 * z))
+        return h0.Posterior(
+            self.name, "coasting", summaries, H0, {}, lambda z: (H0 * (1 + z), H0 + 0 * z)
+        )
 
 
 def test_a_new_estimator_needs_only_fit(cc33):
     study = h0.influence(cc33, [Coasting(), h0.Exact(h0.Model("coasting", lambda z: 1 + z))])
     answered = cc33.z != 1.53
     assert np.isnan(study["coasting"].shift[~answered]).all()
-    np.testing.assert_allclose(study["coasting"].shift[answered], study["exact"].shift[answered], atol=0.01)
+    np.testing.assert_allclose(
+        study["coasting"].shift[answered], study["exact"].shift[answered], atol=0.01
+    )
     assert "coasting" in repr(h0.fit(cc33, Coasting()))

@@ -43,13 +43,17 @@ def assert_agree(chain, exact):
 
 @pytest.mark.parametrize("model", [h0.FLAT_LCDM, h0.LCDM, h0.WCDM, h0.CPL], ids=lambda m: m.name)
 def test_chains_match_the_exact_posterior(correlated, model):
-    assert_agree(h0.Emcee(model, effective_samples=15_000).fit(correlated), h0.Exact(model).fit(correlated))
+    assert_agree(
+        h0.Emcee(model, effective_samples=15_000).fit(correlated), h0.Exact(model).fit(correlated)
+    )
 
 
 @pytest.mark.parametrize("priors", [{}, {"rd": 147.1, "M": "normal:-19.25,0.03"}])
 def test_chains_match_the_exact_posterior_with_probes(cc33, priors):
     joint = h0.Likelihood(cc33, load_probes("desi-dr2,pantheon-plus")).with_priors(priors)
-    assert_agree(h0.Emcee(h0.LCDM, effective_samples=15_000).fit(joint), h0.Exact(h0.LCDM).fit(joint))
+    assert_agree(
+        h0.Emcee(h0.LCDM, effective_samples=15_000).fit(joint), h0.Exact(h0.LCDM).fit(joint)
+    )
 
 
 @pytest.mark.parametrize("idle", [0, 8])

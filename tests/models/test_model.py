@@ -8,6 +8,7 @@ from scipy.interpolate import interp1d
 from scipy.optimize import brentq
 
 import analysis as h0
+from analysis.estimators.fast.emulator import emulated
 from analysis.models.builtin import find_model
 from analysis.support.cache import fingerprint
 
@@ -75,12 +76,22 @@ def with_a_branch(z, Om0):
 
 def with_a_running_sum(z, Om0):
     """Broadcasts, but is right only for increasing redshifts from today."""
-    return np.sqrt(1 + np.cumsum(Om0 * np.diff((1 + z) ** 3, prepend=(1 + z[..., :1]) ** 3), axis=-1))
+    return np.sqrt(
+        1 + np.cumsum(Om0 * np.diff((1 + z) ** 3, prepend=(1 + z[..., :1]) ** 3), axis=-1)
+    )
 
 
 @pytest.mark.parametrize(
     "function",
-    [with_math, with_brentq, with_odeint, with_solve_ivp, with_interp1d, with_a_branch, with_a_running_sum],
+    [
+        with_math,
+        with_brentq,
+        with_odeint,
+        with_solve_ivp,
+        with_interp1d,
+        with_a_branch,
+        with_a_running_sum,
+    ],
 )
 def test_a_model_is_accepted_as_written(cc33, function):
     model = h0.Model("mine", function, {"Om0": "uniform:0,1"})
@@ -116,13 +127,12 @@ def test_an_error_in_a_model_names_the_parameters(cc33, one_at_a_time):
         h0.Exact(h0.Model("fragile", fragile, {"n": "uniform:0,2"})).fit(cc33)
 
 
-def test_a_slow_model_that_no_polynomial_follows_is_called_as_it_is(cc33):
+def test_a_slow_model_that_no_polynomial_follows_is_left_as_it_is(cc33):
     def stepped(z, n):
-        return (1 + z) ** n * np.where((z > 1) & (n > 0), 0.8, 1)
+        return (1 + z) ** float(n) * np.where(z > 1, 0.8, 1)
 
-    quick = h0.Model("quick", stepped, {"n": "uniform:0,2"})
-    slow = h0.Model("slow", lambda z, n: stepped(z, float(n)), quick.priors)
-    assert h0.Exact(slow).fit(cc33).H0.median == pytest.approx(h0.Exact(quick).fit(cc33).H0.median)
+    slow = h0.Model("slow", stepped, {"n": "uniform:0,2"})
+    assert emulated(slow, [h0.Likelihood(cc33)]) is slow
 
 
 def test_the_curvature_is_never_guessed():
@@ -140,6 +150,10 @@ def test_a_model_comes_from_a_file(tmp_path):
     file = tmp_path / "my models.py"
     file.write_text("import analysis as h0\ncoasting = h0.Model('Rh = ct', lambda z: 1 + z)\n")
     assert find_model(f"{file}:coasting").H(np.ones(1), np.array([60.0])) == [120]
-    for given, cause in [(f"{file}:costing", "coasting"), (str(file), "name the model"), ("no.py:a", "no.py")]:
+    for given, cause in [
+        (f"{file}:costing", "coasting"),
+        (str(file), "name the model"),
+        ("no.py:a", "no.py"),
+    ]:
         with pytest.raises(h0.InputError, match=cause):
             find_model(given)

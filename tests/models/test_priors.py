@@ -22,14 +22,19 @@ def test_each_family_matches_scipy(text, reference):
     np.testing.assert_allclose(prior.ppf(levels), x[:4], rtol=1e-9)
     np.testing.assert_allclose(prior.from_normal(stats.norm.ppf(levels)), x[:4], rtol=1e-7)
     np.testing.assert_allclose(prior.logpdf(x), reference.logpdf(x), rtol=1e-9)
-    np.testing.assert_allclose(prior.from_coordinate(prior.coordinate.ppf(levels)), x[:4], rtol=1e-9)
+    np.testing.assert_allclose(
+        prior.from_coordinate(prior.coordinate.ppf(levels)), x[:4], rtol=1e-9
+    )
     assert as_prior(str(prior)) == prior
 
 
 @pytest.mark.parametrize(
     "priors",
     [
-        *({"H0": text} for text in ["uniform:90,50", "normal:70,0", "flat", "normal:70,2,60", "70"]),
+        *(
+            {"H0": text}
+            for text in ["uniform:90,50", "normal:70,0", "flat", "normal:70,2,60", "70"]
+        ),
         *({"Om0": text} for text in ["loguniform:0,1", "0,3", "nan", "normal:0.3,0.1,1,0"]),
         {"w0": "uniform:-2,0"},
     ],

@@ -78,9 +78,13 @@ def weighted_draws(
     log_proposal = np.log(masses[cells] / masses.sum()) - log_volume
 
     slices = Slices.at(target, nodes)
-    given = along_H0(slices)
-    sd = given.precision[0] ** -0.5 * (1 if slices.are_gaussian else _WIDER)
-    proposals = [TruncatedNormal(given.centre[0], sd, given.bounds)]
+    # The chronometers' Gaussian at each draw, corrected as it is at the node of the draw's cell.
+    distinct, index = np.unique(cells, return_inverse=True)
+    here, at_node = along_H0(slices), along_H0(Slices.at(target, rule.nodes[distinct]))
+    share = at_node.precision[0, index] / gaussians.precision[0, cells]
+    centre = gaussians.centre[0, cells] + share * (here.centre[0] - at_node.centre[0, index])
+    sd = np.sqrt(share / here.precision[0]) * (1 if Slices.gaussian(target) else _WIDER)
+    proposals = [TruncatedNormal(centre, sd, here.bounds)]
     columns = [proposals[0].quantile(unit[:, dimensions])]
     values = columns[0][:, None]
     log_posterior = slices.log_prior + slices.H0_prior.logpdf(columns[0])

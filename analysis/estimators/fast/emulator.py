@@ -124,7 +124,7 @@ def _trial(
 ) -> tuple[Array, float]:
     """Draws of the model's parameters from the quick posterior, and the error of its ln L."""
     target = Target.of(quick, likelihood)
-    cloud = target.priors.from_coordinates(rng.permutation(temper(target, _WALKERS, rng)))
+    cloud = target.priors.from_normal(rng.permutation(temper(target, _WALKERS, rng)))
     checked = cloud[:_CHECKED_SETS]
     true = Target(model, (Chronometers.of(likelihood.table), *likelihood.probes))
     errors = (true.chi2(checked) - target.chi2(checked)) / 2

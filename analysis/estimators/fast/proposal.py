@@ -16,7 +16,7 @@ Random = np.random.Generator | np.random.RandomState
 _FREEDOM = 8  # tails heavy enough that no walker sticks in one
 _FLATTENING = 0.7
 _MOST_STRESS = 10  # how many times a point may count when the proposal is fitted again
-_FITTED_POINTS = 2**13
+_FITTED_POINTS = 2**14
 _ROUNDS = 8  # of expectation and maximisation
 _POINTS_PER_TERM = 8  # a component needs this many for each of its numbers
 
@@ -50,7 +50,7 @@ class Proposal:
         points = (cloud - origin) @ whiten
         terms, (i, j) = _terms(points), _pairs(dimensions)
         # Two parameters seldom bend much; more do, and have more ways to.
-        wanted = (2 if dimensions <= 2 else 3 * dimensions) * (2 if finely else 1)
+        wanted = (2 if dimensions <= 2 else 3 * dimensions) * (3 if finely else 1)
         count = max(1, min(wanted, len(cloud) // (_POINTS_PER_TERM * len(terms))))
 
         seeds = _spread_out(points, count, rng)
@@ -62,9 +62,9 @@ class Proposal:
             moments[:, i, j] = moments[:, j, i] = sums / sums[:, :1]
             sizes, means = sums[:, 0], moments[:, 0, 1:]
             covariances = moments[:, 1:, 1:] - means[:, :, None] * means[:, None, :]
-            # As if a few more points lay in the typical component, so that none collapses.
-            pooled, extra = np.tensordot(sizes / len(cloud), covariances, 1), dimensions + 2
-            covariances += (pooled - covariances) * (extra / (sizes + extra))[:, None, None]
+            # A component of only a few points would collapse, so it borrows the typical shape.
+            pooled = np.tensordot(sizes / len(cloud), covariances, 1)
+            covariances += pooled * (1 + sizes / dimensions)[:, None, None] ** -3
             roots = np.linalg.cholesky(covariances + 1e-12 * np.eye(dimensions))
             # |L⁻¹(x - μ)|² = (1, x) MᵀM (1, x)ᵀ with M = L⁻¹ (-μ, I).
             inverse = np.linalg.inv(roots)
@@ -78,7 +78,10 @@ class Proposal:
     def refitted(self, points: Array, log_density: Array, rng: np.random.Generator) -> Proposal:
         """Fitted more finely to a chain, with stress on the places that this one draws too seldom."""
         step = log_density.size // (4 * _FITTED_POINTS) + 1
-        points, log_density = points.reshape(-1, points.shape[-1])[::step], log_density.ravel()[::step]
+        points, log_density = (
+            points.reshape(-1, points.shape[-1])[::step],
+            log_density.ravel()[::step],
+        )
         excess = log_density - self.logpdf(points)
         stress = np.exp(excess - np.median(excess)).clip(1, _MOST_STRESS)
         chosen = rng.choice(len(points), _FITTED_POINTS - 1, p=stress / stress.sum())

@@ -7,7 +7,6 @@ from functools import cache
 
 import numpy as np
 from numpy.polynomial.hermite_e import hermegauss
-from scipy.special import ndtr
 
 from analysis.arrays import Array
 from analysis.estimators.fast.mixture import Marginal, Mixture, unscaled
@@ -50,10 +49,6 @@ class Slices:
         """Whether every slice is a Gaussian, cut at the limits of H0's prior."""
         simple = isinstance(target.model.parameters["H0"], Uniform | Normal)
         return simple and len(target.probes) == 1 and not target.model.uses_H0
-
-    @property
-    def are_gaussian(self) -> bool:
-        return self.gaussian(self.target)
 
     @property
     def H0_prior(self) -> Prior:
@@ -164,8 +159,8 @@ def log_marginal(probe: Probe, parabola: Parabola, H0: Array) -> Array:
     # The integral is the mean of p(ν) exp(-χ²/2) / g(ν) under a Gaussian g that is nearly the
     # integrand itself, so a few nodes do. Only a prior of unknown shape needs more.
     gaussian = nuisance_gaussian(probe, probe.prior, parabola, H0)
-    probabilities, weights = _hermite(12 if isinstance(probe.prior, Custom) else 3)
-    values = gaussian.quantile(probabilities.reshape(-1, *[1] * gaussian.centre.ndim))
+    deviates, weights = _hermite(12 if isinstance(probe.prior, Custom) else 3)
+    values = gaussian.from_normal(deviates.reshape(-1, *[1] * gaussian.centre.ndim))
     ratios = probe.prior.logpdf(values) - parabola(probe.amplitude(H0, values)) / 2
     ratios -= gaussian.logpdf(values)
     top = ratios.max(axis=0)
@@ -175,4 +170,4 @@ def log_marginal(probe: Probe, parabola: Parabola, H0: Array) -> Array:
 @cache
 def _hermite(order: int) -> tuple[Array, Array]:
     nodes, weights = hermegauss(order)
-    return ndtr(nodes), weights / weights.sum()
+    return nodes, weights / weights.sum()

@@ -15,7 +15,7 @@ from analysis.arrays import Array
 from analysis.errors import InputError, OutOfReach
 from analysis.estimators.fast.draws import evenly
 from analysis.estimators.fast.proposal import Proposal
-from analysis.likelihood.joint import Target
+from analysis.likelihood.joint import Target, log_standard_normal
 from analysis.posterior import Measured
 
 _POINTS_PER_WALKER = 3  # for each parameter
@@ -26,11 +26,10 @@ _BRIDGE_ROUNDS = 20
 
 
 def temper(target: Target, walkers: int, rng: np.random.Generator) -> Array:
-    """A cloud that follows the posterior, in the priors' coordinates."""
-    prior = target.priors.coordinates
-    count = _POINTS_PER_WALKER * walkers * len(prior)
-    points, beta = prior.from_normal(rng.standard_normal((count, len(prior)))), 0.0
-    log_likelihood = target.log_density(points) - prior.logpdf(points)
+    """A cloud that follows the posterior, as the deviates of `Target.log_density`."""
+    count = _POINTS_PER_WALKER * walkers * len(target.priors)
+    points, beta = rng.standard_normal((count, len(target.priors))), 0.0
+    log_likelihood = target.log_density(points) - log_standard_normal(points)
     if np.isfinite(log_likelihood).sum() < walkers / 2:
         raise InputError(f"{target.model}: E(z) is not real and positive in most of the prior")
 
@@ -44,7 +43,7 @@ def temper(target: Target, walkers: int, rng: np.random.Generator) -> Array:
         chosen = evenly(np.exp(rise * relative), count, rng.random())
         points, stale = points[chosen], np.ones(count, bool)
         held, proposal = (
-            prior.logpdf(points) + beta * log_likelihood[chosen],
+            log_standard_normal(points) + beta * log_likelihood[chosen],
             Proposal.fitted(points, rng),
         )
         for _ in range(_MOST_ROUNDS):
@@ -55,7 +54,7 @@ def temper(target: Target, walkers: int, rng: np.random.Generator) -> Array:
             points, held = _differential_step(tempered, points, held, rng)
         if beta == 1:
             return points
-        log_likelihood = (held - prior.logpdf(points)) / beta
+        log_likelihood = (held - log_standard_normal(points)) / beta
     raise OutOfReach("tempering did not reach the posterior; narrow the priors")
 
 
