@@ -27,8 +27,8 @@ def gaussians_in_H0(slices: Slices) -> Mixture:
     """The posterior at each node of the shape parameters, as a Gaussian in H0.
 
     With a = EᵀC⁻¹E and b = EᵀC⁻¹y, the chronometers give χ² = a (H0 - b/a)² + χ²_min, and a
-    uniform or normal prior keeps that form. Other probes or priors bend it; these Gaussians
-    then only say where to integrate.
+    uniform or normal prior keeps that form. Other probes or priors can bend it, and these
+    Gaussians are then a first guess.
     """
     chronometers = slices.parabolas[0]
     log_height = slices.log_prior - chronometers.minimum / 2
@@ -45,7 +45,7 @@ def integrate(target: Target, levels: tuple[float, ...]) -> tuple[Rule, Mixture,
         return gaussians if Slices.gaussian(target) else slices.matched(gaussians)
 
     def marginal(rule: Rule, gaussians: Mixture) -> Marginal:
-        if Slices.gaussian(target):
+        if gaussians.is_exact:
             return gaussians.marginal(levels)
         visible = gaussians.extent()[0][0]
         slices = Slices.at(target, rule.nodes[visible])

@@ -88,7 +88,7 @@ def methods(
     own = {k: v for k, v in priors.items() if k in cosmology.priors or k not in _NUISANCE}
     cosmology = cosmology.with_priors(own)
 
-    users = {f"prior on {name}": _PARAMETRIC for name in own}
+    users: dict[str, tuple[str, ...]] = {f"prior on {name}": _PARAMETRIC for name in own}
     for option, value, family in (
         ("model", model, _PARAMETRIC),
         ("kernel", kernel, _MODEL_FREE),

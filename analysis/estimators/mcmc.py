@@ -43,7 +43,7 @@ def autocorrelation_time(positions: Array) -> float:
 
 
 class Chain(NamedTuple):
-    """The walkers' `positions`, as normal deviates of the priors, and the `proposal` that moved them."""
+    """The walkers' `positions`, as normal deviates of the priors, and their `proposal`."""
 
     positions: Array
     autocorrelation_time: float
@@ -80,7 +80,7 @@ def sample(
             return Chain(positions, tau, float(sampler.acceptance_fraction.mean()), move.proposal)
         if tau > _SLOW_MIXING * 2**refits:
             # A proposal must not depend on the chain that it moves, so that chain starts again.
-            move.proposal = move.proposal.refitted(sampler.get_chain(), sampler.get_log_prob(), rng)
+            move.use(move.proposal.refitted(sampler.get_chain(), sampler.get_log_prob(), rng))
             refits, steps = refits + 1, _FIRST_STEPS
             sampler.reset()
         else:

@@ -139,7 +139,7 @@ def _crowding(
 ) -> Array:
     """At the low and the high edge of the default prior, along the first axis."""
     low, high = DEFAULT_H0_PRIOR.bounds
-    gaps = np.maximum([q025 - low, high - q975], 1e-9)
+    gaps = np.array([q025 - low, high - q975]).clip(1e-9)
     return (0.025 / gaps) / (0.68 / (q84 - q16))
 
 

@@ -38,7 +38,7 @@ class Likelihood:
 
     @property
     def z_max(self) -> float:
-        return float(max(part.z.max() for part in (self.table, *self.probes)))
+        return float(max([self.table.z.max(), *(probe.z.max() for probe in self.probes)]))
 
     def with_priors(self, priors: Mapping[str, PriorLike]) -> Likelihood:
         """With other priors, or fixed values, for nuisance parameters."""

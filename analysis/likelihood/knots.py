@@ -53,7 +53,7 @@ class Knots:
         return at_z @ np.linalg.inv(at_knots)
 
     def errors(self, model: Model, z: Array) -> Array:
-        """The largest fractional error of the interpolation to `z`, for each of many prior draws."""
+        """The largest fractional error of the interpolation to `z`, for many prior draws."""
         points = model.prior_draws
         return np.abs(model.E(self.z, points) @ self.basis(z).T / model.E(z, points) - 1).max(
             axis=1

@@ -123,7 +123,10 @@ def test_the_best_fit_respects_normal_priors(cc33):
         return chi2(point) + (((point - [90, 0.315]) / [0.5, 0.007]) ** 2).sum()
 
     model = h0.FLAT_LCDM.with_priors({"H0": "normal:90,0.5", "Om0": "normal:0.315,0.007"})
-    found, best = h0.Exact(model).fit(cc33), optimize.minimize(cost, [88, 0.3], method="Nelder-Mead").x
+    found, best = (
+        h0.Exact(model).fit(cc33),
+        optimize.minimize(cost, [88, 0.3], method="Nelder-Mead").x,
+    )
     assert list(found.best_fit.values()) == pytest.approx(best, rel=2e-4)
     assert found.diagnostics["chi2"] == pytest.approx(chi2(best), abs=0.1)
     assert found.warnings

@@ -17,14 +17,15 @@ from analysis.estimators.fast.mixture import Marginal, Mixture
 from analysis.estimators.fast.quadrature import Rule
 from analysis.estimators.fast.slices import Slices, nuisance_gaussian
 from analysis.likelihood.joint import Target
+from analysis.likelihood.probe import Parabola
 from analysis.models.priors import Prior
 from analysis.models.truncated import TruncatedNormal
 from analysis.posterior import LEVELS, Summary
 
-_DRAWS, _SAMPLES = 2**15, 2**14
+_SAMPLES = 2**14
+_DRAWS = (2**15, 2**18)  # the second, if uneven weights make the first worth fewer than that
 _LIKELY_POINTS = 64
 _WIDER = 1.2  # a Gaussian that only resembles a slice must cover its tails
-_LEAST_EFFICIENCY = 0.2
 _AGREEMENT = 0.02  # of the two values of ln evidence
 # Multiples of the roots of primes fill a cube evenly, however short a run of them is.
 _STRIDES = np.sqrt([2, 3, 5, 7, 11, 13, 17, 19])
@@ -70,10 +71,25 @@ def weighted_draws(
     H0: Marginal,
     along_H0: Callable[[Slices], Mixture],
 ) -> WeightedDraws:
+    for count in _DRAWS:
+        draws = _draw(target, rule, gaussians, along_H0, count)
+        agrees = abs(draws.log_mass - H0.log_mass[0]) < _AGREEMENT
+        if agrees and 1 / (draws.weights @ draws.weights) > _SAMPLES:
+            return draws
+    raise OutOfReach("the quadrature fails its check against the likelihood; use emcee")
+
+
+def _draw(
+    target: Target,
+    rule: Rule,
+    gaussians: Mixture,
+    along_H0: Callable[[Slices], Mixture],
+    count: int,
+) -> WeightedDraws:
     dimensions, log_masses = rule.nodes.shape[1], gaussians.log_masses[0]
     masses = np.exp(log_masses - log_masses.max())
-    cells = evenly(masses, _DRAWS, 0.5)
-    unit = (np.arange(1, _DRAWS + 1)[:, None] * _STRIDES) % 1
+    cells = evenly(masses, count, 0.5)
+    unit = (np.arange(1, count + 1)[:, None] * _STRIDES) % 1
     nodes, log_volume = rule.within(cells, unit[:, :dimensions])
     log_proposal = np.log(masses[cells] / masses.sum()) - log_volume
 
@@ -83,7 +99,7 @@ def weighted_draws(
     here, at_node = along_H0(slices), along_H0(Slices.at(target, rule.nodes[distinct]))
     share = at_node.precision[0, index] / gaussians.precision[0, cells]
     centre = gaussians.centre[0, cells] + share * (here.centre[0] - at_node.centre[0, index])
-    sd = np.sqrt(share / here.precision[0]) * (1 if Slices.gaussian(target) else _WIDER)
+    sd = np.sqrt(share / here.precision[0]) * (1 if gaussians.is_exact else _WIDER)
     proposals = [TruncatedNormal(centre, sd, here.bounds)]
     columns = [proposals[0].quantile(unit[:, dimensions])]
     values = columns[0][:, None]
@@ -91,25 +107,19 @@ def weighted_draws(
     for probe, parabola in zip(
         target.probes, slices.parabolas_at(values, slice(None)), strict=True
     ):
-        nuisance = probe.prior
-        if isinstance(nuisance, Prior):
-            flat = type(parabola)(*(term[:, 0] for term in parabola))
-            proposals.append(nuisance_gaussian(probe, nuisance, flat, columns[0]))
+        chi2 = Parabola(*(term[:, 0] for term in parabola))
+        if isinstance(probe.prior, Prior):
+            proposals.append(nuisance_gaussian(probe, probe.prior, chi2, columns[0]))
             columns.append(proposals[-1].quantile(unit[:, dimensions + len(columns)]))
-            log_posterior += nuisance.logpdf(columns[-1])
-            nuisance = columns[-1][:, None]
-        log_posterior -= parabola(probe.amplitude(values, nuisance))[:, 0] / 2
+            log_posterior += probe.prior.logpdf(columns[-1])
+        nuisance = columns[-1] if isinstance(probe.prior, Prior) else probe.prior
+        log_posterior -= chi2(probe.amplitude(columns[0], nuisance)) / 2
     log_proposal += sum(proposal.logpdf(x) for proposal, x in zip(proposals, columns, strict=True))
 
     log_weights = log_posterior - log_proposal
     real = np.isfinite(log_weights)
     weights = np.exp(log_weights[real] - log_weights[real].max())
-    log_mass = float(log_weights[real].max() + np.log(weights.sum() / _DRAWS))
+    log_mass = float(log_weights[real].max() + np.log(weights.sum() / count))
     weights /= weights.sum()
-    if (
-        1 / (weights @ weights) < _LEAST_EFFICIENCY * _DRAWS
-        or abs(log_mass - H0.log_mass[0]) > _AGREEMENT
-    ):
-        raise OutOfReach("the quadrature fails its check against the likelihood; use emcee")
     points = np.column_stack([columns[0], slices.points[:, 1:], *columns[1:]])
     return WeightedDraws(list(target.priors), points[real], weights, log_mass)

@@ -79,7 +79,7 @@ def _degrees(dimensions: int, most: int) -> Array:
 
 
 def emulated(model: Model, likelihoods: Sequence[Likelihood]) -> Model:
-    """A quick model that gives the same posteriors for these likelihoods, or else `model` itself."""
+    """A quick model with the same posteriors for these likelihoods, or else `model` itself."""
     count, dimensions = len(model.parameters), len(model.shape_names) + model.uses_H0
     if not model.is_slow or dimensions > _MOST_PARAMETERS:
         return model

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -63,7 +64,7 @@ def together(
 
     try:
         pilots = slice(None, None, max(1, len(batch) // _PILOTS))
-        rule, gaussians, _ = converge(model, conditionals, lambda *found: marginal(*found, pilots))
+        rule, gaussians, _ = converge(model, conditionals, partial(marginal, tables=pilots))
     except OutOfReach:
         return Estimates.none(levels, len(batch))
     finer = others.resolving(likely_points(others, rule, gaussians)) if probes else others
@@ -128,5 +129,5 @@ def _on_one_range(
     found = integrate(scaled.quadratics(), levels, log_factor)
     open_ends = np.array([low, high]) != gaussians.bounds
     mean, sd = found[:, [-3]], found[:, [-2]]
-    found[((1 + [1, -1] * mean < _CLEARANCE * sd) & open_ends).any(axis=1)] = np.nan
+    found[((1 + mean * [1, -1] < _CLEARANCE * sd) & open_ends).any(axis=1)] = np.nan
     return unscaled(found, np.array(middle), np.array(half), top)

@@ -40,12 +40,16 @@ class Marginal(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Mixture:
-    """Σ exp(log_height - precision (H0 - centre)² / 2); arrays of shape (tables, components)."""
+    """Σ exp(log_height - precision (H0 - centre)² / 2); arrays of shape (tables, components).
+
+    `rough` marks any components that only resemble the densities they stand for.
+    """
 
     log_height: Array
     centre: Array
     precision: Array
     bounds: tuple[float, float] = (-np.inf, np.inf)
+    rough: Array | bool = False
 
     @cached_property
     def log_peak(self) -> Array:
@@ -58,6 +62,12 @@ class Mixture:
         """Each component's log integral within the bounds."""
         cut = TruncatedNormal(self.centre, self.precision**-0.5, self.bounds)
         return self.log_height + np.log(cut.sd * np.sqrt(2 * np.pi)) + cut.log_mass
+
+    @property
+    def is_exact(self) -> bool:
+        """Whether the `rough` components are too light to matter."""
+        masses = np.exp(self.log_peak - self.log_peak.max()) if np.any(self.rough) else np.ones(1)
+        return bool((masses * self.rough).sum() < _LOST * masses.sum())
 
     def __getitem__(self, tables: slice) -> Mixture:
         return Mixture(
@@ -110,7 +120,7 @@ class Mixture:
         whole = np.abs(scaled.centre) + _WHOLE * sd < 1
         least = np.vecdot(np.exp(np.where(whole, scaled.log_height, _NEGLIGIBLE)), sd)
         for table in np.flatnonzero(~(found[:, -1] > (1 - _LOST) * np.sqrt(2 * np.pi) * least)):
-            found[table] = scaled._solve(table, levels)
+            found[table] = scaled._solve(int(table), levels)
         return unscaled(found, middle, half, top)
 
     def quadratics(self) -> Array:

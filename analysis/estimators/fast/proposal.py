@@ -76,7 +76,7 @@ class Proposal:
         return cls(origin, colour, whiten, weights, means, roots, distances)
 
     def refitted(self, points: Array, log_density: Array, rng: np.random.Generator) -> Proposal:
-        """Fitted more finely to a chain, with stress on the places that this one draws too seldom."""
+        """Fitted more finely to a chain, stressing places that this one draws too seldom."""
         step = log_density.size // (4 * _FITTED_POINTS) + 1
         points, log_density = (
             points.reshape(-1, points.shape[-1])[::step],
@@ -105,28 +105,20 @@ class Proposal:
         )
         return constant + np.log(heights @ np.exp(-power * np.log(1 + squares / _FREEDOM)))
 
-    def metropolis(
-        self,
-        log_density: Callable[[Array], Array],
-        points: Array,
-        held: Array,
-        tries: int,
-        random: Random,
-    ) -> tuple[Array, Array]:
-        """`points` and their log densities `held`, after some Metropolis-Hastings steps each.
+    def scored(self, points: Array, log_density: Array) -> Array:
+        """Rows of a point, its log density, and the log of w = density / proposal."""
+        return np.column_stack([points, log_density, log_density - self.logpdf(points)])
 
-        A draw replaces a point with the chance w(draw) / w(point), where w = density / proposal.
-        """
-        candidates = np.concatenate([points, self.draw(tries * len(points), random)])
-        densities = np.concatenate([held, log_density(candidates[len(points) :])])
-        scores = densities - self.logpdf(candidates)
-        lucky = scores + random.standard_exponential(len(scores))
-        own = np.arange(len(points))
-        chosen = own
-        for attempt in range(1, tries + 1):
-            offered = own + attempt * len(points)
-            chosen = np.where(lucky[offered] > scores[chosen], offered, chosen)
-        return candidates[chosen], densities[chosen]
+    def offers(self, log_density: Callable[[Array], Array], count: int, random: Random) -> Array:
+        """Fresh draws, `scored`."""
+        points = self.draw(count, random)
+        return self.scored(points, log_density(points))
+
+
+def metropolis(held: Array, offered: Array, random: Random) -> Array:
+    """Each offer replaces its point with the chance w(offer) / w(point); both are `scored`."""
+    accepted = offered[:, -1] + random.standard_exponential(len(held)) > held[:, -1]
+    return np.where(accepted[:, None], offered, held)
 
 
 def _spread_out(points: Array, count: int, rng: np.random.Generator) -> Array:

@@ -18,6 +18,9 @@ from analysis.models.truncated import TruncatedNormal
 
 _CACHE_SIZED = 2**15  # numbers in an array
 _ORDERS = (32, 48, 72, 108, 162, 243, 364, 546, 819)
+# A slice is Gaussian if its logarithm follows a parabola this closely over so many widths,
+# and that parabola is near enough to the guess for those widths to have covered it.
+_GAUSSIAN, _PARABOLA_REACH, _NEARBY = 1e-3, 4.0, 0.1
 _MOMENT_NODES, _MOMENT_REACH, _MOMENT_ROUNDS = 12, 4.5, 20  # the reach is in standard deviations
 
 
@@ -77,12 +80,38 @@ class Slices:
         return np.fmax(total, -np.inf)
 
     def matched(self, guesses: Mixture) -> Mixture:
-        """Gaussians with each slice's own mean, width and mass, found by closing in on it."""
+        """Gaussians like the slices, starting from `guesses`. Those that are not exact are `rough`."""
+        bounds = self.H0_prior.bounds
+        reach = _PARABOLA_REACH * guesses.precision[0] ** -0.5
+        low, high = (
+            (guesses.centre[0].clip(*bounds) + side).clip(*bounds) for side in (-reach, reach)
+        )
+        middle, half = (high + low) / 2, (high - low) / 2
+        H0 = (middle[:, None] + half[:, None] * np.linspace(-1, 1, 5)).clip(*bounds)
+        first, second, centre, fourth, last = self.log_density(H0, np.arange(len(H0))).T
+        with np.errstate(invalid="ignore", divide="ignore"):
+            # The parabola centre + slope x - bend x² / 2 through x = -1, 0, 1, checked at ±½.
+            slope, bend = (last - first) / 2, 2 * centre - first - last
+            misses = np.array([second + slope / 2, fourth - slope / 2]) - (centre - bend / 8)
+            precision, peak = bend / half**2, slope / bend
+            rough = ~(
+                (np.abs(misses).max(axis=0) < _GAUSSIAN)
+                & (np.abs(np.log(precision / guesses.precision[0])) < _NEARBY)
+                & (np.abs(middle + half * peak - guesses.centre[0]) < _NEARBY * reach)
+            )
+            found = np.array([centre + slope * peak / 2, middle + half * peak, precision])
+        real = np.isfinite(guesses.log_height[0]) | self.target.model.uses_H0
+        found[:, rough] = self._moments(guesses, np.flatnonzero(rough & real))[:, rough]
+        return Mixture(found[:1], found[1:2], found[2:], bounds, rough)
+
+    def _moments(self, guesses: Mixture, active: Array) -> Array:
+        """Log heights, centres and precisions from the `active` slices' mass, mean and width."""
         series, bounds = Series.of(_MOMENT_NODES), self.H0_prior.bounds
         centre, sd = guesses.centre[0].clip(*bounds), guesses.precision[0] ** -0.5
         log_mass = np.full(len(centre), -np.inf)
-        active = np.flatnonzero(np.isfinite(guesses.log_height[0]) | self.target.model.uses_H0)
         for _ in range(_MOMENT_ROUNDS):
+            if not len(active):
+                break
             reach = _MOMENT_REACH * sd[active]
             low, high = (
                 (centre[active] - reach).clip(*bounds),
@@ -109,10 +138,8 @@ class Slices:
             centre[active], sd[active] = mean, spread
             log_mass[active] = np.where(top > -1e300, top + np.log(mass * half), -np.inf)
             active = active[moved & (top > -1e300)]
-            if not len(active):
-                break
         log_height = log_mass - np.log(sd * np.sqrt(2 * np.pi))
-        return Mixture(log_height[None], centre[None], sd[None] ** -2, bounds)
+        return np.array([log_height, centre, sd**-2])
 
     def marginal(
         self, log_weights: Array, gaussians: Mixture, levels: tuple[float, ...]

@@ -14,7 +14,7 @@ from scipy.special import expit
 from analysis.arrays import Array
 from analysis.errors import InputError, OutOfReach
 from analysis.estimators.fast.draws import evenly
-from analysis.estimators.fast.proposal import Proposal
+from analysis.estimators.fast.proposal import Proposal, metropolis
 from analysis.likelihood.joint import Target, log_standard_normal
 from analysis.posterior import Measured
 
@@ -47,8 +47,11 @@ def temper(target: Target, walkers: int, rng: np.random.Generator) -> Array:
             Proposal.fitted(points, rng),
         )
         for _ in range(_MOST_ROUNDS):
-            moved, held = proposal.metropolis(tempered, points, held, 1, rng)
-            points, stale = moved, stale & (moved[:, 0] == points[:, 0])
+            moved = metropolis(
+                proposal.scored(points, held), proposal.offers(tempered, count, rng), rng
+            )
+            stale &= moved[:, 0] == points[:, 0]
+            points, held = moved[:, :-2], moved[:, -2]
             if stale.mean() < 1 - _RENEWED:
                 break
             points, held = _differential_step(tempered, points, held, rng)
