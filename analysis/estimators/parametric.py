@@ -13,14 +13,14 @@ import numpy as np
 from scipy.special import chdtrc
 
 from analysis.arrays import Array
-from analysis.errors import InputError
+from analysis.errors import InputError, OutOfReach
 from analysis.estimators.base import Estimator
 from analysis.estimators.fast.best_fit import best_fit
 from analysis.estimators.fast.emulator import emulated
 from analysis.likelihood.joint import Data, Likelihood, Target
 from analysis.models.builtin import FLAT_LCDM
 from analysis.models.model import DEFAULT_H0_PRIOR, Model
-from analysis.models.priors import Prior
+from analysis.models.priors import Custom, Prior
 from analysis.posterior import LEVELS, Curves, Diagnostics, Estimates, Posterior, Summary
 from analysis.tables.batch import Batch
 
@@ -95,6 +95,10 @@ class Parametric(Estimator):
         warnings = (
             [] if "H0" in model.priors else _check_edges(summaries["H0"], likelihood.table.name)
         )
+
+        for name, prior in priors.items():
+            if isinstance(prior, Custom) and not prior.reaches(summaries[name].median):
+                raise OutOfReach(f"the data contradict the prior on {name} too strongly")
 
         log_posterior = target.log_posterior(samples)
         best = best_fit(target, samples, log_posterior)

@@ -193,6 +193,11 @@ class Custom(Prior):
         low, median, high = self.from_normal(np.array([-1.0, 0.0, 1.0])).tolist()
         return median, (2 / (high - low)) ** 2
 
+    def reaches(self, value: float) -> bool:
+        """Whether its quantiles, which rounding ends at about 8σ, still resolve this `value`."""
+        low, high = self.from_normal(np.array([-7.0, 7.0]))
+        return bool(low < value < high)
+
     def logpdf(self, x: Array, /) -> Array:
         return self.distribution.logpdf(x)
 

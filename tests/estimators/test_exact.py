@@ -95,6 +95,13 @@ def test_data_that_contradict_a_prior(synthetic):
     assert_exact(synthetic(precision=0.001), model, (69.6, 70.3), (0.296, 0.306))
 
 
+@pytest.mark.parametrize("method", [h0.Exact, h0.Emcee])
+def test_a_contradicted_prior_of_unknown_shape_is_declined(synthetic, method):
+    model = h0.FLAT_LCDM.with_priors({"Om0": stats.norm(0.5, 0.01)})
+    with pytest.raises(h0.OutOfReach):
+        method(model).fit(synthetic(precision=0.001))
+
+
 def test_a_rate_that_depends_on_H0(cc33):
     def physical_density(z, wm, H0=70):
         return np.sqrt(1 + wm / (H0 / 100) ** 2 * ((1 + z) ** 3 - 1))

@@ -135,6 +135,20 @@ def test_a_slow_model_that_no_polynomial_follows_is_left_as_it_is(cc33):
     assert emulated(slow, [h0.Likelihood(cc33)]) is slow
 
 
+def test_a_slow_curved_model_with_probes(cc33):
+    def curved(z, Om0, Ode0):
+        return math.sqrt(Om0 * (1 + z) ** 3 + (1 - Om0 - Ode0) * (1 + z) ** 2 + Ode0)
+
+    slow = h0.Model(
+        "slow", curved, h0.LCDM.priors, curvature=lambda Om0, Ode0: math.fsum([1, -Om0, -Ode0])
+    )
+    fit = h0.fit(cc33, {"slow": h0.Exact(slow), "quick": h0.Exact(h0.LCDM)}, probes="desi-dr2")
+    for name, expected in fit["quick"].parameters.items():
+        assert fit["slow"].parameters[name].median == pytest.approx(
+            expected.median, abs=0.02 * expected.sd
+        )
+
+
 def test_the_curvature_is_never_guessed():
     def curved(z, Om0, Ok0):
         return np.sqrt(Om0 * (1 + z) ** 3 + Ok0 * (1 + z) ** 2 + 1 - Om0 - Ok0)

@@ -69,7 +69,8 @@ class Emulator:
 def _varied(model: Model, points: Array) -> Array:
     """The parameters on which E depends, on a log scale where their priors are."""
     logarithmic = [isinstance(prior, LogUniform) for prior in model.parameters.values()]
-    return np.log(points, out=points.copy(), where=logarithmic)[:, 0 if model.uses_H0 else 1 :]
+    own = points[:, : len(logarithmic)].copy()
+    return np.log(own, out=own, where=logarithmic)[:, 0 if model.uses_H0 else 1 :]
 
 
 @cache
