@@ -1,4 +1,4 @@
-"""Runs the chosen benchmarks and records their tables for the manual's performance page."""
+"""Runs the chosen benchmarks and records each for the manual's performance page."""
 
 import json
 import os
@@ -7,39 +7,85 @@ import sys
 from argparse import ArgumentParser
 from importlib.metadata import version
 from pathlib import Path
+from pkgutil import resolve_name
 
-from benchmarks import commands, comparisons
+from threadpoolctl import threadpool_limits
+
+from analysis.support.text import TextTable
+from benchmarks.timing import duration
 
 RESULTS = Path(__file__).with_name("results.json")
-PARTS = {"peers": comparisons.run, "start-up": commands.start_up, "sizes": commands.sizes}
+# Each is imported when it runs, so that it needs only its own peer.
+RACES = {
+    "exact": "comparisons:exact",
+    "emcee": "comparisons:sampler",
+    "gp": "comparisons:gp",
+    "maf": "comparisons:maf",
+    "joint": "joint:races",
+    "evidence": "samplers:evidence",
+    "slow-model": "samplers:slow_model",
+    "model-free": "samplers:model_free",
+    "subsets": "samplers:subsets",
+    "commands": "previous:commands",
+    "book": "previous:book",
+}
+TABLES = {
+    "start-up": "commands:start_up",
+    "sizes": "commands:sizes",
+    "covariances": "commands:covariances",
+    "supernovae": "commands:supernovae",
+}
 
 
 def machine() -> str:
     details = Path("/proc/cpuinfo")
     lines = details.read_text().splitlines() if details.exists() else []
     names = [line.partition(":")[2].strip() for line in lines if line.startswith("model name")]
-    libraries = ("numpy", "emcee", "scikit-learn", "george", "sbi", "torch")
     processor = names[0] if names else platform.processor()
     return (
         f"{processor}, {os.cpu_count()} cores, {platform.system()}, "
-        f"Python {platform.python_version()}; " + ", ".join(f"{x} {version(x)}" for x in libraries)
+        f"Python {platform.python_version()}, NumPy {version('numpy')}"
     )
+
+
+def run(part: str) -> dict[str, object]:
+    work = resolve_name(f"benchmarks.{(RACES | TABLES)[part]}")
+    if part in TABLES:
+        print(table := work())
+        return {"header": table.header, "rows": table.rows}
+    with threadpool_limits(1):
+        races = list(work())
+    rows = [
+        [
+            r.work,
+            r.peer,
+            duration(r.theirs),
+            duration(r.ours),
+            r.theirs / r.ours,
+            r.goal,
+            r.agreement,
+        ]
+        for r in races
+    ]
+    print(TextTable(["Work", "Peer", "Theirs", "Ours", "Speed-up", "Goal", "Agreement"], rows))
+    return {"races": [race._asdict() for race in races]}
 
 
 def main() -> None:
     parser = ArgumentParser(prog="python -m benchmarks", description=__doc__)
     parser.add_argument(
-        "--part", action="append", choices=PARTS, help="default: peers and start-up"
+        "--part", action="append", choices=RACES | TABLES, help="default: every race, and start-up"
     )
-    chosen = parser.parse_args().part or ["peers", "start-up"]
+    parser.add_argument("--results", type=Path, default=RESULTS, help="where to record them")
+    arguments = parser.parse_args()
+    file = arguments.results.resolve()
     os.environ |= {"H0_PROGRESS": "0", "H0_KEEP_RESULTS": "0"}
-    for part in chosen:
-        print(f"Running {part}; this takes some minutes.", file=sys.stderr)
-        grid = PARTS[part]()
-        print(grid, end="\n\n")
-        results = json.loads(RESULTS.read_bytes()) if RESULTS.exists() else {}
-        results[part] = {"machine": machine(), "header": grid.header, "rows": grid.rows}
-        RESULTS.write_text(json.dumps(results, indent=1, ensure_ascii=False) + "\n", "utf-8")
+    for part in arguments.part or [*RACES, "start-up"]:
+        print(f"\nRunning {part}.", file=sys.stderr)
+        found = {part: {"machine": machine(), **run(part)}}
+        results = (json.loads(file.read_bytes()) if file.exists() else {}) | found
+        ordered = {name: results[name] for name in RACES | TABLES if name in results}
+        file.write_text(json.dumps(ordered, indent=1, ensure_ascii=False) + "\n", "utf-8")
 
 
 if __name__ == "__main__":

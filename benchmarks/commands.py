@@ -2,91 +2,139 @@
 
 from __future__ import annotations
 
-import os
+import inspect
 import shlex
-import sys
+from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from itertools import product
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from unittest.mock import patch
 
 import numpy as np
 
 import analysis as h0
-from analysis.cli.options import KERNELS
+from analysis.estimators.kernels import KERNELS
+from analysis.likelihood.distances import SPEED_OF_LIGHT, Distances
 from analysis.models.builtin import MODELS
 from analysis.support.text import TextTable
-from benchmarks.timing import Cost, empty_cache, process_cost
+from benchmarks.samplers import holographic
+from benchmarks.timing import Cost, command_cost, empty_cache
 
-BUDGETS = {
-    "--help": "0.3",
-    "fit cc33 --method exact": "1.5",
-    "fit cc33": "8",
-    "mrsa cc33 --method gp-opt": "",
-    "mrsa cc33 --method gp-opt --draws all": "",
-}
-ROWS = (15, 33, 330, 2000)
-WIDE = [
+EVERYDAY = [
+    "--help",
+    "fit cc33 --method exact",
+    "fit cc33",
+    "fit cc-latest --with desi-dr2,pantheon-plus",
+    "mrsa cc33 --method gp-opt",
+    "mrsa cc33 --method gp-opt --draws all",
+]
+ROWS, SUPERNOVAE = (15, 330, 2000), (40, 1000, 5000)
+BY_ROWS = [
     "data",
+    "fit --method exact --add {folder}/point.txt",
     *(f"fit --method exact --model {model}" for model in MODELS),
     *(f"fit --method emcee --model {model}" for model in MODELS),
+    "fit --method exact --model {folder}/model.py:ode",
     "fit --method maf",
-    *(f"fit --method gp,gp-opt --kernel {kernel}" for kernel in KERNELS),
+    "fit --method gp",
+    *(f"fit --method gp,gp-opt --mean zero --kernel {kernel}" for kernel in KERNELS),
+    "fit --with desi-dr2,pantheon-plus",
+    "compare --model flat-lcdm --model wcdm",
+    "forecast --points 20 --precision 0.05",
     "mrsa --draws 20",
     "influence --method exact,gp,gp-opt,maf",
     "simulate --draws 20",
-    "report --method exact,gp --draws 20 --out {folder}",
+    "report --method exact,gp --draws 20 --out {folder}/report",
 ]
+BY_SUPERNOVAE = [
+    "fit --method exact",
+    "fit --method emcee --model cpl",
+    "fit --method gp",
+    "compare --model flat-lcdm --model wcdm",
+    "mrsa --method exact,gp",
+    "simulate --method exact,gp --draws 20",
+    "report --method exact,gp --draws 20 --out {folder}/report",
+]
+_TRUTH = np.array([69, 0.31])
+_MODEL_FILE = f"""
+import numpy as np
+from scipy.integrate import solve_ivp
 
+import analysis as h0
+from analysis.arrays import Array
 
-def cost(arguments: str) -> Cost:
-    return process_cost([str(Path(sys.executable).with_name("h0")), *shlex.split(arguments)])
+{inspect.getsource(holographic)}
+ode = h0.Model("holographic", holographic, dict(Om0="uniform:0.05,0.6", c="uniform:0.2,2"))
+"""
 
 
 def start_up() -> TextTable:
     """The first run compiles and trains; later ones load what it cached."""
     rows = []
-    for arguments, budget in BUDGETS.items():
+    for arguments in EVERYDAY:
         with empty_cache(), empty_cache("NUMBA_CACHE_DIR"):
-            first, later = cost(arguments), cost(arguments)
-        times = (f"{first.seconds:.2f}", f"{later.seconds:.2f}")
-        rows.append([f"`h0 {arguments}`", *times, budget, f"{first.gigabytes:.2f}"])
-    return TextTable(["Command", "First run [s]", "Later [s]", "Budget [s]", "Memory [GB]"], rows)
+            first, later = command_cost(arguments), command_cost(arguments)
+        rows.append([f"h0 {arguments}", first.seconds, later.seconds, first.gigabytes])
+    return TextTable(["Command", "First run [s]", "Later [s]", "Memory [GB]"], rows)
 
 
-def write_table(folder: Path, rows: int, correlated: bool) -> str:
+def write_table(folder: Path, *, rows: int, correlated: bool) -> list[str]:
     """A synthetic table with errors of 5% to 20%; returns the arguments that read it."""
     rng = np.random.default_rng(rows)
-    z = rng.uniform(0.05, 2.2, rows)
-    H = h0.FLAT_LCDM.H(z, np.array([69, 0.31]))
-    sigma = H * rng.uniform(0.05, 0.2, rows)
+    z = rng.uniform(0.05, 2.2, rows - 1)  # --add brings the last row
+    H = h0.FLAT_LCDM.H(z, _TRUTH)
+    sigma = H * rng.uniform(0.05, 0.2, len(z))
     table = h0.Table(z, np.abs(rng.normal(H, sigma)), sigma)
     np.savetxt(folder / "table.txt", np.column_stack([z, table.H, sigma]), header="z H sigma")
+    (folder / "point.txt").write_text("z H sigma\n0.6 97 9\n")
+    (folder / "model.py").write_text(_MODEL_FILE)
     if not correlated:
-        return shlex.quote(str(folder / "table.txt"))
+        return [str(folder / "table.txt")]
     np.savetxt(folder / "covariance.txt", h0.with_systematics(table).covariance, fmt="%.8g")
-    return shlex.join([str(folder / "table.txt"), "--covariance", str(folder / "covariance.txt")])
+    return [str(folder / "table.txt"), "--covariance", str(folder / "covariance.txt")]
 
 
-def every_command(rows: int, correlated: bool) -> list[Cost]:
-    with TemporaryDirectory() as folder:
-        source = write_table(Path(folder), rows, correlated)
-        commands = (command.format(folder=shlex.quote(folder)) for command in WIDE)
-        return [cost(f"{command} {source}") for command in commands]
+def write_supernovae(folder: Path, *, count: int) -> list[str]:
+    """A synthetic sample with shared errors, as text in the layout of Pantheon+."""
+    rng = np.random.default_rng(count)
+    z, shared = np.geomspace(0.02, 1.8, count), rng.normal(0, 0.01, (count, 8))
+    distances = Distances(z)
+    D_M = SPEED_OF_LIGHT * distances.transverse(h0.FLAT_LCDM.H(distances.nodes, _TRUTH))
+    m = 5.7 + 5 * np.log10((1 + z) * D_M) + rng.normal(0, 0.15, count) + shared @ rng.normal(size=8)
+    table, matrix = folder / "supernovae.txt", folder / "supernovae.cov"
+    np.savetxt(table, np.column_stack([z, m]), header="zHD m_b_corr")
+    np.savetxt(matrix, 0.15**2 * np.eye(count) + shared @ shared.T, fmt="%.8f")
+    files = ["--supernovae", str(table), "--supernovae-covariance", str(matrix)]
+    return ["cc-latest", "--with", "desi-dr2", *files]
 
 
-def sizes() -> TextTable:
-    """Seconds on one core with independent errors, then with a full covariance from a file."""
-    one_core = dict.fromkeys(("LOKY_MAX_CPU_COUNT", "OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"), "1")
-    cases = list(product(ROWS, (False, True)))
-    with empty_cache(), patch.dict(os.environ, one_core), ThreadPoolExecutor(2) as pool:
-        running = {case: pool.submit(every_command, *case) for case in reversed(cases)}
-        by_command = zip(*(running[case].result() for case in cases), strict=True)
-    lines = []
-    for command, found in zip(WIDE, by_command, strict=True):
-        pairs = zip(found[::2], found[1::2], strict=True)
-        times = [f"{plain.seconds:.1f} / {full.seconds:.1f}" for plain, full in pairs]
-        memory = max(one.gigabytes for one in found)
-        lines.append([f"`{command.removesuffix(' --out {folder}')}`", *times, f"{memory:.1f}"])
-    return TextTable(["Command", *(f"{rows:,} rows" for rows in ROWS), "Most GB"], lines)
+def sweep(commands: Sequence[str], inputs: Mapping[str, Callable[[Path], list[str]]]) -> TextTable:
+    """Seconds on one core for each command and input; two inputs run at a time."""
+
+    def every_command(write: Callable[[Path], list[str]]) -> list[Cost]:
+        with TemporaryDirectory() as folder:
+            source = shlex.join(write(Path(folder)))
+            lines = (f"{c.format(folder=shlex.quote(folder))} {source}" for c in commands)
+            return [command_cost(line, one_core=True) for line in lines]
+
+    with empty_cache(), ThreadPoolExecutor(2) as pool:
+        largest_first = list(pool.map(every_command, reversed(list(inputs.values()))))
+    rows = [
+        [command.removesuffix(" --out {folder}/report").replace("{folder}/", "")]
+        + [*(cost.seconds for cost in costs), max(cost.gigabytes for cost in costs)]
+        for command, *costs in zip(commands, *reversed(largest_first), strict=True)
+    ]
+    return TextTable(["Command", *inputs, "Most GB"], rows)
+
+
+def sizes(correlated: bool = False) -> TextTable:
+    writers = {f"{n:,} rows": partial(write_table, rows=n, correlated=correlated) for n in ROWS}
+    return sweep(BY_ROWS, writers)
+
+
+def covariances() -> TextTable:
+    return sizes(correlated=True)
+
+
+def supernovae() -> TextTable:
+    return sweep(BY_SUPERNOVAE, {f"{n:,}": partial(write_supernovae, count=n) for n in SUPERNOVAE})

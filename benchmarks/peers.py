@@ -10,17 +10,12 @@ from collections.abc import Callable
 from typing import Any
 
 import emcee
-import george
 import numpy as np
-import torch
-from sbi.inference import NPE
-from sbi.utils import BoxUniform
 from scipy.optimize import minimize
 from sklearn.gaussian_process import GaussianProcessRegressor
 from sklearn.gaussian_process.kernels import RBF, ConstantKernel
 
 from analysis.arrays import Array
-from analysis.estimators.mcmc import autocorrelation_time
 from analysis.tables.table import Table
 
 # Each move with the steps that it needs to span 50 autocorrelation times, as our chains do.
@@ -47,10 +42,6 @@ def emcee_chain(table: Table, move: str, lengthen: int = 1) -> Array:
     return sampler.get_chain(discard=_BURN_IN)
 
 
-def effective_samples(chain: Array) -> float:
-    return chain[..., 0].size / autocorrelation_time(chain)
-
-
 def scikit_learn_H0(table: Table) -> float:
     kernel = ConstantKernel(_AMPLITUDE**2, (20**2, 5000**2)) * RBF(_LENGTH, (0.1, 100))
     regressor = GaussianProcessRegressor(kernel, alpha=table.sigma**2, copy_X_train=False)
@@ -59,6 +50,8 @@ def scikit_learn_H0(table: Table) -> float:
 
 
 def george_H0(table: Table) -> float:
+    import george
+
     gp = george.GP(_AMPLITUDE**2 * george.kernels.ExpSquaredKernel(_LENGTH**2))
     gp.compute(table.z, table.sigma)
 
@@ -73,6 +66,11 @@ def george_H0(table: Table) -> float:
 
 def sbi_flow(table: Table, simulations: int = 20_000) -> Callable[[Array], Array]:
     """Trains sbi's default MAF for flat ΛCDM; returns a map from rows of H to medians of H0."""
+    import torch
+    from sbi.inference import NPE
+    from sbi.utils import BoxUniform
+
+    torch.set_num_threads(1)
     torch.manual_seed(0)
     prior = BoxUniform(torch.tensor([40.0, 0]), torch.tensor([100.0, 1]))
     z, sigma = (torch.tensor(x, dtype=torch.float32) for x in (table.z, table.sigma))

@@ -1,0 +1,62 @@
+"""The book and the commands, against those of version 0.1. Both sides use every core."""
+
+from __future__ import annotations
+
+import json
+import os
+import subprocess
+import sys
+from collections.abc import Iterator
+from contextlib import chdir, contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from unittest.mock import patch
+
+from benchmarks.race import Race, require
+from benchmarks.timing import Cost, command_cost, empty_cache, process_cost
+
+RELEASED, PEER = "96ce801", "version 0.1"
+_ROOT = Path(__file__).parents[1]
+
+
+@contextmanager
+def checkout(commit: str) -> Iterator[None]:
+    """Work in a fresh copy of `commit`, with empty caches, and import the package from it."""
+    with TemporaryDirectory() as folder, empty_cache(), empty_cache("NUMBA_CACHE_DIR"):
+        subprocess.run(["git", "clone", "--quiet", "--no-checkout", _ROOT, folder], check=True)
+        subprocess.run(["git", "-C", folder, "checkout", "--quiet", commit, "--", "."], check=True)
+        with chdir(folder), patch.dict(os.environ, PYTHONPATH=folder):
+            yield
+
+
+def same_H0(theirs: Cost, ours: Cost) -> str:
+    old, new = (json.loads(c.output)["results"]["exact"]["H0"]["median"] for c in (theirs, ours))
+    return require(abs(new - old) < 0.01, f"exact H₀ {abs(new - old):.3f} apart")
+
+
+def commands() -> Iterator[Race]:
+    """The first fit trains the flow, and the short report compiles; neither is timed."""
+    fits, reports = [], []
+    for commit in (RELEASED, "HEAD"):
+        with checkout(commit):
+            command_cost("fit cc33")
+            command_cost("report cc33 --draws 20 --out short")
+            fits.append(min(command_cost("fit cc33 --json") for _ in range(3)))
+            reports.append(command_cost("report cc33 --out report"))
+    agreement = same_H0(*fits)
+    for work, (theirs, ours) in {"h0 fit cc33": fits, "h0 report cc33": reports}.items():
+        yield Race(
+            f"{work}, with the flow cached", PEER, theirs.seconds, ours.seconds, 2, agreement
+        )
+
+
+def book() -> Iterator[Race]:
+    builds, fits = [], []
+    for commit in (RELEASED, "HEAD"):
+        with checkout(commit):
+            # The book chooses its own cache, and what to keep there.
+            del os.environ["H0_CACHE_DIR"], os.environ["H0_KEEP_RESULTS"]
+            program = Path(sys.executable).with_name("jupyter-book")
+            builds.append(process_cost([str(program), "build", "book"]).seconds)
+            fits.append(command_cost("fit cc33 --method exact --json"))
+    yield Race("A clean build of the book", PEER, builds[0], builds[1], 1, same_H0(*fits))
