@@ -18,6 +18,10 @@ Rate = Callable[[Array], Array]  # from redshifts to E, shape (histories, redshi
 
 SPEED_OF_LIGHT = 299_792.458  # km/s
 _NODES = 12  # one panel then gives the distances of ΛCDM and CPL to about 1e-6
+_POINTS, _AREAS = legendre.leggauss(_NODES)
+# Legendre series for the integral, from -1, of the polynomial that is 1 at one point and 0 at
+# the others.
+_PART_AREAS = legendre.legint(np.linalg.inv(legendre.legvander(_POINTS, _NODES - 1)), lbnd=-1)
 TOLERANCE = 0.005  # in χ², for the distances and again for a compression: 0.01 in all
 # Each number of panels with the error in χ² that it may leave. Only a jump in E needs more than
 # 16, and then the error falls slowly; 0.1 moves a posterior by a few hundredths of its width.
@@ -42,19 +46,17 @@ class Distances:
     @cached_property
     def nodes(self) -> Array:
         """The redshifts at which E is needed, in rising order."""
-        within = (legendre.leggauss(_NODES)[0] + 1) / 2
+        within = (_POINTS + 1) / 2
         return np.expm1(self._width * np.add.outer(np.arange(self.panels), within).ravel())
 
     @cached_property
     def weights(self) -> Array:
         """W in D_C = (1/E) W, shape (nodes, redshifts)."""
-        points, whole = legendre.leggauss(_NODES)
-        cardinal = np.linalg.inv(legendre.legvander(points, _NODES - 1))
         position = np.log1p(self.z) / self._width
         panel = np.minimum(position.astype(int), self.panels - 1)
         # Each redshift takes the whole of the panels below it, and part of its own.
-        areas = (np.arange(self.panels)[:, None, None] < panel) * whole[:, None]
-        part = legendre.legval(2 * (position - panel) - 1, legendre.legint(cardinal, lbnd=-1))
+        areas = (np.arange(self.panels)[:, None, None] < panel) * _AREAS[:, None]
+        part = legendre.legval(2 * (position - panel) - 1, _PART_AREAS)
         areas[panel, :, np.arange(len(self.z))] = part.T
         weights = areas.reshape(len(self.nodes), len(self.z))
         weights *= (1 + self.nodes[:, None]) * self._width / 2
