@@ -3,6 +3,7 @@ from .posterior import Measured as Measured
 from .report.comparison import against_exact as against_exact
 from .report.comparison import among_repeats as among_repeats
 from .report.comparison import beside_paper as beside_paper
+from .report.comparison import key_numbers as key_numbers
 from .report.comparison import low_minus_high as low_minus_high
 from .report.comparison import mean_and_sd as mean_and_sd
 from .report.comparison import spread_metrics as spread_metrics

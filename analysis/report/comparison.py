@@ -7,6 +7,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from analysis.posterior import Measured
+from analysis.report.notebook import Page
 from analysis.studies.accuracy import Accuracy, Recovery
 from analysis.studies.sensitivity import Sensitivity, Spread
 from analysis.studies.statistics import bootstrap, central_ranges, resample
@@ -21,6 +22,13 @@ QUANTITIES = {
 }
 _STANDS_FOR = {"exact": "EMCEE", "gp-opt": "GP"}
 _FIT_BEHIND_MOCKS = {"table4": "EMCEE", "table5": "GP"}
+# For each table: a title, its main quantity, and the name under which its chapter quotes that.
+_KEY_NUMBERS = {
+    "table2": ("95% range", "95% range", "range"),
+    "table3": ("Low − high z", "68% range, low − high", "difference"),
+    "table4": ("ΛCDM mocks", "Mean", "mean"),
+    "table5": ("GP mocks", "Mean", "mean"),
+}
 Found = Mapping[str, Mapping[str, Measured]]  # by method, then by quantity
 
 
@@ -93,3 +101,16 @@ def against_exact(pairs: Mapping[str, tuple[Spread | Recovery, Spread | Recovery
     ]
     formats = {"Median": ".3f", "68% width": ".1%"}
     return TextTable(["Method", *formats, "Declined"], rows, formats=formats)
+
+
+def key_numbers(chapters: Mapping[str, Page]) -> TextTable:
+    """The numbers behind the paper's claims, from the chapters that recompute its tables."""
+    paper, rows = published(), []
+    for name, (title, quantity, prefix) in _KEY_NUMBERS.items():
+        if name in _FIT_BEHIND_MOCKS:
+            truth = paper["H0"][_FIT_BEHIND_MOCKS[name]][0]
+            rows.append([title, "True H₀", truth, chapters[name]["truth"]])
+        for label, values in paper[name].items():
+            theirs = values[QUANTITIES[name].index(quantity)]
+            rows.append([title, label, theirs, chapters[name][f"{prefix}_{label}"]])
+    return TextTable(["Quantity", "Method", "Published", "Ours"], rows, formats={"Ours": ".2f"})

@@ -16,7 +16,7 @@ from playwright.sync_api import expect
 pytestmark = pytest.mark.built
 
 PROJECT = Path(__file__).parents[2]
-PATIENCE = 120_000  # milliseconds
+PATIENCE = 90_000  # milliseconds
 SLOW_CELL = """
 ```{code-cell} ipython3
 import time
@@ -133,6 +133,7 @@ def test_a_page_quotes_another_chapter_as_the_reader_left_it(lab, page):
 
 def test_opening_the_readme_writes_nothing_into_it(lab):
     lab.tab.goto(lab.address.replace("?", "lab/tree/README.md?reset&"))
+    lab.tab.get_by_role("button", name="Select Kernel").click(timeout=PATIENCE)
     lab.tab.get_by_text("| Idle").wait_for(timeout=PATIENCE)
     lab.command("docmanager:save")
     assert (lab.root / "README.md").read_bytes() == (PROJECT / "README.md").read_bytes()
