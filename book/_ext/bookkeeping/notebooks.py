@@ -71,7 +71,8 @@ def offer_notebook(
         return
     cache = notebook_cache(build, Path(app.config.nb_execution_cache_path).name)
     _, executed = cache.merge_match_into_notebook(chapter.notebook)
-    values, cells = read_record(build, docname)["values"], []
+    values = read_record(build, docname)["values"]
+    cells: list[nbformat.NotebookNode] = []
     for cell in executed.cells:
         cells += [cell] if cell.cell_type == "code" else prose_cells(app, cell.source, values)
     if any(chapter.expressions):
