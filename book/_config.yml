@@ -56,6 +56,9 @@ sphinx:
     latex_table_style: [booktabs]
     latex_elements:
       papersize: a4paper
+      pxunit: 0.5bp  # figures then have labels as large as the text
+      figure_align: H
+      fvset: \fvset{fontsize=\scriptsize}
       extraclassoptions: oneside,openany
       maketitle: \date{}\sphinxmaketitle
       # Sphinx would head the contents with the first part's caption.

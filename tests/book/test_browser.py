@@ -207,6 +207,7 @@ def test_the_papers_fifteen_items_are_listed_and_numbered_once(html: Path) -> No
 def test_references_hold_no_raw_tex(html: Path) -> None:
     text = parse(html / "references.html").select_one("article").get_text()
     assert re.findall(r"[$\\{}]|and others", text) == []
+    assert "and others" not in parse(html / "paper" / "data.html").get_text()
 
 
 def test_a_figure_link_opens_the_folded_code(browser: Browser, address: str) -> None:

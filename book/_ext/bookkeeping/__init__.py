@@ -23,6 +23,7 @@ def setup(app: Any) -> None:
     )
 
     register_plugin("pybtex.style.formatting", "et-al", references.EtAl)
+    app.connect("env-before-read-docs", references.count_others_as_many)
 
     app.add_config_value("longest_chapters", [], "")
     app.connect("config-inited", freshness.choose_execution_cache)

@@ -89,4 +89,5 @@ def entry(cell: dict[str, Any]) -> nodes.entry:
         pieces = enumerate(_DENSITY.split(cell["text"]))
         parts = [nodes.subscript("", text) if i % 2 else nodes.Text(text) for i, text in pieces]
     classes = ["number"] if cell["numeric"] else []
-    return nodes.entry("", nodes.paragraph("", "", *parts), classes=classes)
+    content = [nodes.paragraph("", "", *parts)] if cell["text"] else []
+    return nodes.entry("", *content, classes=classes)

@@ -39,6 +39,10 @@ def remove_code(app: Sphinx, page: nodes.document, docname: str) -> None:
         return
     for source in notebook_elements(page, "cell_code_source"):
         source.parent.remove(source)
+    # On a page with no table to name, the opening cell shows nothing but a style for JupyterLab.
+    for output in notebook_elements(page, "cell_code_output"):
+        if not output.astext().strip() and not output.next_node(nodes.image):
+            output.parent.remove(output)
     for cell in notebook_elements(page, "cell_code"):
         if not cell.children:
             cell.parent.remove(cell)

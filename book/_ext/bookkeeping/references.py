@@ -27,6 +27,14 @@ class EtAl(Style):
         return sentence[authors] if as_sentence else authors
 
 
+def count_others_as_many(app: Sphinx, env: Any, pages: list[str]) -> None:
+    """A citation says "et al." from three authors on, and would name a second one "others"."""
+    for entry in env.get_domain("cite").data["bibdata"].data.entries.values():
+        people = entry.persons["author"]
+        if len(people) == 2 and str(people[-1]) == "others":
+            people.append(people[-1])
+
+
 def cited(app: Sphinx, keys: str, *, bracketed: bool) -> str:
     """Authors and years as plain text."""
     entries = app.env.get_domain("cite").data["bibdata"].data.entries
