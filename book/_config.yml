@@ -67,6 +67,7 @@ sphinx:
       preamble: |
         \usepackage{etoolbox}
         \usepackage[labelformat=empty]{caption}
+        \AtBeginDocument{\renewcommand{\thetable}{}}
         \AtBeginEnvironment{tabulary}{\footnotesize}
         \AtBeginEnvironment{tabular}{\footnotesize}
         \AtBeginEnvironment{longtable}{\footnotesize}

@@ -1,45 +1,45 @@
-"""Each qualitative statement in the second part of the book, against the numbers that it glued."""
+"""Each qualitative statement on subsets and in the verdict, against the numbers that they quote."""
 
-import numpy as np
 import pytest
 from pytest import approx
 
 pytestmark = pytest.mark.built
-BIAS, SCATTER, RMS, COVER68, COVER95 = range(5)
 
 
 def test_where_the_published_values_fall_among_repeats(page):
     found = page("beyond/every-subset")
     assert (found["count"], found["low_count"], found["high_count"]) == (4_272_048, 2380, 560)
-    table = found.table("table", 2)
+    below = found.column("repeats", "Repeats below published")
     for method in ("Flat", "GP"):
-        assert all(10 < table[method, name][-1] < 90 for name in ("95% range", "Median offset"))
-        exact, *_, paper, below = table[method, "68% range, low − high"]
-        assert below < 5 and exact < 0 and paper < 0
+        assert all(10 < below[f"{method}: {name}"] < 90 for name in ("95% range", "Median offset"))
+        ours, paper, _ = found.table("repeats")[f"{method}: 68% range, low − high"]
+        assert paper < ours < 0
+    outside = {name for name, share in below.items() if share in (0, 100)}
+    assert outside == {"Flat: Mode offset", "Flat: 68% range, low − high"}
+    assert below["GP: 68% range, low − high"] < 5
 
 
-def test_one_point_drives_emcee_and_the_gp_in_opposite_directions(page):
+def test_one_point_drives_emcee_and_the_gp_and_another_the_maf(page):
     found = page("beyond/influence")
-    assert found["strongest_EMCEE"] == found["strongest_GP"] == 1.53
+    strongest = found.column("strongest", "z")
+    assert (strongest["EMCEE"], strongest["GP"], strongest["MAF"]) == (1.53, 1.53, 0.17)
     assert found["shift_EMCEE"] < 0 < found["shift_marginalised"] < found["shift_GP"]
     assert min(found["explained_Flat"], found["explained_GP"]) > 35
 
 
-def test_high_redshift_matters_more_only_through_that_point(page):
-    low3, low4, high3, high4, protected = (
-        row[:2] for row in page("beyond/influence").table("regions").values()
-    )
-    assert (high3 > low3).all() and (high4 > low4).all()
-    assert protected[0] < low3[0] and protected[1] == approx(low3[1], rel=0.1)
+@pytest.mark.parametrize("method", ["Flat", "GP"])
+def test_high_redshift_matters_more_only_through_that_point(page, method):
+    width = page("beyond/influence").column("regions", method)
+    assert all(width[f"Drop {n} at high z"] > width[f"Drop {n} at low z"] for n in (3, 4))
+    ratio = width["Drop 3 at high z, never z=1.53"] / width["Drop 3 at low z"]
+    assert ratio < 0.9 if method == "Flat" else ratio == approx(1, abs=0.1)
 
 
 def test_subset_scatter_is_ordinary_but_largest_for_the_gp(page):
     found = page("beyond/influence")
-    table = found.table("scatter")
-    for scatter, error, *_, more in table.values():
-        assert scatter < error and 5 < more < 95
-    assert (
-        np.array(list(table.values()))[:, :3].argmax(axis=0).tolist()
-        == [list(table).index("GP")] * 3
-    )
+    columns = {method: found.column("scatter", method) for method in ("Flat", "GP", "Curved")}
+    for column in columns.values():
+        assert column["Their ratio"] < 1 and 5 < column["Mocks with more"] < 95
+    for quantity in ("Scatter", "Posterior's width", "Their ratio"):
+        assert max(columns, key=lambda method: columns[method][quantity]) == "GP"
     assert found["scatter_marginalised"] < 0.6 * found["scatter_GP"]
