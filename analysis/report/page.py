@@ -58,12 +58,20 @@ def write_report(
     seed: int = 0,
     runner: Runner | None = None,
 ) -> Path:
-    """Run every study, with `draws` subsets or mocks each, and write `index.html` in `folder`."""
+    """Run every study, with `draws` subsets or mocks each, and write `index.html` in `folder`.
+
+    Where EMCEE agrees with `exact`, its chains on those tables would take most of the time to
+    repeat exact's numbers. They are then run only if `methods` names it.
+    """
     require_free(Path(folder), "report", [PAGE])
     require_count(draws)
     fitted = fit(table, methods, probes=probes, seed=seed)
-    subsets = partial(mrsa, table, fitted, draws=draws, seed=seed, runner=runner)
-    mocks = partial(simulate, table, fitted, draws=draws, seed=seed, runner=runner)
+    studied, notes = fitted, fitted.provenance()
+    if fitted.lineup.optional and "emcee" in fitted.checks and fitted.checks["emcee"].agrees:
+        studied = replace(fitted, results={k: p for k, p in fitted.results.items() if k != "emcee"})
+        notes.append("In the subsets and mocks exact stands for emcee; name emcee to run it too.")
+    subsets = partial(mrsa, table, studied, draws=draws, seed=seed, runner=runner)
+    mocks = partial(simulate, table, studied, draws=draws, seed=seed, runner=runner)
     studies: dict[str, Callable[[], Result[Any]]] = {
         "The influence of each row": partial(influence, table, fitted, seed=seed, runner=runner),
         "Accuracy if ΛCDM is true": partial(mocks, truth="lcdm"),
@@ -81,7 +89,7 @@ def write_report(
         table=table,
         answer=answer.summary_html(fitted),
         sections=sections,
-        notes=fitted.provenance(),
+        notes=notes,
         seed=seed,
         versions=versions(),
     )

@@ -1,7 +1,7 @@
 import csv
 import json
 import zipfile
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 
 import getdist
@@ -161,3 +161,13 @@ def test_the_report_opens_with_the_answer_and_marks_a_mistyped_row(cc33, tmp_pat
     for finding in ("fit is poor", "check row 28", "most without row 28", "exact is overconfident"):
         assert finding in summary
     assert [row.td.text for row in page.select("tr") if "OUTLYING" in row.text] == ["28"]
+
+
+@pytest.mark.parametrize("named", [False, True])
+def test_the_report_runs_chains_on_every_mock_only_if_asked(cc33, tmp_path, monkeypatch, named):
+    monkeypatch.setattr("analysis.report.page._images", lambda *_: [])
+    lineup = replace(h0.methods("exact,emcee"), optional=not named)
+    path = h0.write_report(cc33.take(np.arange(0, 33, 3)), tmp_path, lineup, draws=2)
+    page = BeautifulSoup(path.read_text("utf-8"), "html.parser")
+    mocks = page.find("h2", string="Accuracy if ΛCDM is true").find_next("table")
+    assert ("emcee" in mocks.text) == named != ("exact stands for emcee" in page.text)
