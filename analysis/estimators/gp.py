@@ -55,7 +55,10 @@ def condition(process: Process, table: Table, grid: HyperparameterGrid) -> Surfa
 
 def marginalise(process: Process, evaluate: Evaluate) -> tuple[HyperparameterGrid, Surfaces]:
     """p(H0) = Σ p(node | y) N(H0; mean, variance), on a grid refined until the sum settles."""
-    return converged(HyperparameterGrid.of(process), evaluate)
+    grid, surfaces = converged(HyperparameterGrid.of(process), evaluate)
+    if grid.wants_shorter(process, surfaces):
+        raise OutOfReach(curves.TOO_ROUGH)
+    return grid, surfaces
 
 
 def maximise(process: Process, evaluate: Evaluate) -> tuple[HyperparameterGrid, Surfaces]:
@@ -193,16 +196,14 @@ class GP(Estimator):
     def fit_batch(
         self, batch: Batch, levels: tuple[float, ...] = LEVELS, probes: tuple[Probe, ...] = ()
     ) -> Estimates:
-        found = Estimates.none(levels, len(batch))
+        found, left = Estimates.none(levels, len(batch)), np.ones(len(batch), bool)
         with suppress(InputError):  # each table then answers for itself
             self._check(batch, probes)
             if not probes:
-                found = batches.estimates(self.process, self.marginalise, batch, levels)
-            elif len(batch) > 1:
+                found, left = batches.estimates(self.process, self.marginalise, batch, levels)
+            else:
                 found = joint.estimates(self.process, batch, probes, levels)
-        left = found.declined
-        return (
-            found.replacing(left, super().fit_batch(batch[left], levels, probes))
-            if left.any()
-            else found
-        )
+                left = found.declined
+        if not left.any():
+            return found
+        return found.replacing(left, super().fit_batch(batch[left], levels, probes))

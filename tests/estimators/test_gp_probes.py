@@ -136,4 +136,4 @@ def test_batches_match_single_fits(trials, probes):
         expected = Estimator.fit_batch(h0.GP(), batch, LEVELS, chosen)
         assert not expected.declined.any(), trial
         gaps = (found.quantiles - expected.quantiles)[:, 1:4] / expected.sd[:, None]
-        assert np.abs(gaps).max() < 0.1, trial
+        assert np.abs(gaps).max() < 0.1, (trial, gaps)

@@ -89,10 +89,9 @@ def test_knots_and_curves_match_the_plain_formula(trials):
 def test_the_papers_subsets_need_no_plain_fit_and_survive_single_precision(cc33):
     dropped = np.sort(np.argsort(np.random.default_rng(0).random((20_000, 33)))[:, :7])
     for gp in (h0.GP(), h0.GP(marginalise=False)):
-        estimates = partial(batches.estimates, gp.process, gp.marginalise, levels=LEVELS)
         single, double = (
-            estimates(Batch.of(cc33, dropped)),
-            estimates(Batch.of(cc33, dropped[:500])),
+            batches.estimates(gp.process, gp.marginalise, Batch.of(cc33, rows), LEVELS).estimates
+            for rows in (dropped, dropped[:500])
         )
         assert single.declined.mean() < 1e-3
         assert_close(single[:500], double, 0.003, gp)
@@ -103,7 +102,7 @@ def test_a_grid_too_coarse_for_a_table_says_so(cc33):
     wavy = history(cc33.z) + 20 * np.sin(9 * cc33.z)
     table = h0.Table(cc33.z, rng.normal(wavy, 0.1), np.full(33, 0.1))
     gp = h0.GP(mean="zero")
-    assert batches.estimates(gp.process, True, Batch.of(table), LEVELS).declined.all()
+    assert batches.estimates(gp.process, True, Batch.of(table), LEVELS).unresolved.all()
     assert gp.fit_batch(Batch.of(table)).median[0] == gp.fit(table).H0.median
 
 
@@ -117,3 +116,11 @@ def test_subsets_may_each_have_their_own_covariance(method):
     assert h0.influence(table, method).as_dict()["results"][method]["shift"][34] == pytest.approx(
         expected, abs=0.02
     )
+
+
+def test_a_curve_that_bends_too_fast_is_declined_alone_and_in_a_batch(cc33):
+    H = history(cc33.z) + np.outer([0, 1, 1, 1], 15 * np.sin(12 * cc33.z))
+    batch = Batch.stacked(cc33.z, H, np.full(33, 1.0))
+    with pytest.raises(h0.OutOfReach, match="bend"):
+        h0.GP().fit(batch.table(1))
+    assert h0.GP().fit_batch(batch).declined.tolist() == [False, True, True, True]

@@ -1,8 +1,9 @@
-"""H0 for many tables from their surfaces; NaN for those that the grid does not resolve."""
+"""H0 for many tables from their surfaces, on finer grids for those that need them."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 from scipy.special import ndtri
@@ -20,6 +21,7 @@ MOST_MARGINALISED = 5_000_000
 # about 0.01σ.
 _ROUGH_SUM, _ROUGH_PEAK = 0.05, 0.05
 _WORTH_A_FINER_GRID = 2  # tables; fewer are fitted sooner one by one
+_MOST_GRIDS, _FINEST = 4, 10_000  # and so are any that need more grids, or more nodes, than this
 _NODES_AT_ONCE = 2**21  # summed over tables, which is some hundred megabytes
 
 
@@ -33,41 +35,55 @@ def chunk_size(process: Process, marginalise: bool, batch: Batch) -> int:
     return 256 if process.has_alpha else 2048 if batch.shares_design else batch.chunk_size(1024)
 
 
+class Found(NamedTuple):
+    """The `estimates` are NaN where a table is declined, and where it is still `unresolved`."""
+
+    estimates: Estimates
+    unresolved: Array
+
+
 def estimates(
     process: Process, marginalise: bool, batch: Batch, levels: tuple[float, ...]
-) -> Estimates:
-    summarise = _averaged if marginalise else _at_peak
-
-    def on(grid: HyperparameterGrid, tables: Batch) -> Estimates:
-        step = len(tables) if tables.dropped.shape[1] > 1 else _NODES_AT_ONCE // np.prod(grid.shape)
-        parts = (tables[start : start + step] for start in range(0, len(tables), step))
-        blocks: Iterator[Surfaces] = (b for part in parts for b in in_blocks(process, part, grid))
-        return Estimates.join([summarise(grid, block, levels) for block in blocks])
-
+) -> Found:
+    summarise = partial(_averaged, process) if marginalise else _at_peak
     grid = HyperparameterGrid.of(process, for_peaks=not marginalise)
-    found = on(grid, batch)
-    if found.declined.sum() > _WORTH_A_FINER_GRID:
-        found = found.replacing(found.declined, on(grid.doubled(), batch[found.declined]))
+    found, left = Estimates.none(levels, len(batch)), np.ones(len(batch), bool)
     # `fit` declines a table with one redshift, which only a very small subset can be.
-    repeats = np.unique(batch.z[0], return_counts=True)[1].max()
-    return found.declining(np.full(len(batch), batch.rows - batch.dropped.shape[1] <= repeats))
+    if batch.rows - batch.dropped.shape[1] <= np.unique(batch.z[0], return_counts=True)[1].max():
+        return Found(found, left)
+    for _ in range(_MOST_GRIDS):
+        tables = batch if left.all() else batch[left]
+        step = len(tables) if tables.dropped.shape[1] > 1 else _NODES_AT_ONCE // grid.size
+        parts = (tables[start : start + step] for start in range(0, len(tables), step))
+        answers, nearest = [], np.full((1, *grid.shape), -np.inf)  # ln L below a rough table's top
+        for surfaces in (block for part in parts for block in in_blocks(process, part, grid)):
+            answers.append(summarise(grid, surfaces, levels))
+            for heights in surfaces.log_evidence[answers[-1].unresolved]:
+                nearest = np.fmax(nearest, heights - heights.max())
+        found = found.replacing(left, Estimates.join([answer.estimates for answer in answers]))
+        left[left] = np.concatenate([answer.unresolved for answer in answers])
+        if left.sum() <= _WORTH_A_FINER_GRID or (grid := grid.refined(nearest)).size > _FINEST:
+            break
+    return Found(found, left)
 
 
-def _averaged(grid: HyperparameterGrid, surfaces: Surfaces, levels: tuple[float, ...]) -> Estimates:
+def _averaged(
+    process: Process, grid: HyperparameterGrid, surfaces: Surfaces, levels: tuple[float, ...]
+) -> Found:
     quantiles, sd = grid.mixture(surfaces).marginal(levels).quantiles, grid.moments(surfaces).sd
-    return Estimates(levels, quantiles, sd).declining(~(grid.roughness(surfaces) < _ROUGH_SUM))
+    rough = ~(grid.roughness(surfaces) < _ROUGH_SUM)
+    declined = rough | grid.wants_shorter(process, surfaces)
+    return Found(Estimates(levels, quantiles, sd).declining(declined), rough)
 
 
-def _at_peak(grid: HyperparameterGrid, surfaces: Surfaces, levels: tuple[float, ...]) -> Estimates:
+def _at_peak(grid: HyperparameterGrid, surfaces: Surfaces, levels: tuple[float, ...]) -> Found:
     from analysis.estimators.fast.gp.peak import at_peak
 
     planes = zip(*(surface.swapaxes(0, 1) for surface in surfaces), strict=True)
-    by_alpha = [at_peak(*plane, plane[0].max(axis=(1, 2))) for plane in planes]
-    _, mean, variance, doubt = (
-        by_alpha[0] if len(by_alpha) == 1 else _best_alpha(np.array(by_alpha))
-    )
+    peaks = [at_peak(*plane, plane[0].max(axis=(1, 2))) for plane in planes]
+    _, mean, variance, doubt = peaks[0] if len(peaks) == 1 else _best_alpha(np.array(peaks))
     sd = np.sqrt(np.where((doubt / _ROUGH_PEAK) ** 2 < variance, variance, np.nan))
-    return Estimates(levels, mean[:, None] + sd[:, None] * ndtri(levels), sd)
+    return Found(Estimates(levels, mean[:, None] + sd[:, None] * ndtri(levels), sd), np.isnan(sd))
 
 
 def _best_alpha(peaks: Array) -> Array:

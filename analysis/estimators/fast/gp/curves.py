@@ -21,13 +21,12 @@ from analysis.tables.batch import Batch
 from analysis.tables.table import Table
 
 DRAWS = 4096
-TOO_ROUGH = "the points scatter too much for any smooth curve: are their errors too small?"
+TOO_ROUGH = "the points bend or scatter more than any curve of this GP: are the errors too small?"
 
 _GOLDEN = (np.sqrt(5) - 1) / 2  # its multiples fill [0, 1) more evenly than any other number's
 _DENSITY_POINTS = 128  # even in probability, and as many even in H0
 _SLOPE_STEP = 1e-5  # in ln(1 + z)
 _POOR_FIT = 1e-4  # the chance of a larger χ²
-_NEAR_LIMIT = 1.2  # times the shortest ℓ
 
 
 def knot_sets(process: Process, z: Array, z_max: float) -> Iterator[Array]:
@@ -41,15 +40,17 @@ def draw(
     grid: HyperparameterGrid,
     weights: Array,
     rng: np.random.Generator,
+    rounds: int = 1,
 ) -> tuple[Array, Array]:
-    """`DRAWS` curves at the knots, and the index of the node that each came from.
+    """`rounds` times `DRAWS` curves at the knots, and the index of the node that each came from.
 
     Nodes and H0 are spread evenly over their probabilities, and curves come in mirrored pairs,
     so that quantiles have far less noise than those of independent draws.
     """
-    steps = np.arange(DRAWS // 2) + rng.uniform()
+    count = rounds * DRAWS
+    steps = np.arange(count // 2) + rng.uniform()
     nodes = np.searchsorted(np.cumsum(weights), steps / len(steps) * (1 - 1e-12))
-    H0_deviates = ndtri((np.argsort(np.argsort(steps * _GOLDEN % 1)) + 0.5) / DRAWS)
+    H0_deviates = ndtri((np.argsort(np.argsort(steps * _GOLDEN % 1)) + 0.5) / count)
     scale, amplitude = np.divmod(nodes, grid.amplitude.count)
     h, scales = np.empty((2, len(steps), len(data.z))), grid.scales
     for index in np.unique(scale):
@@ -57,8 +58,8 @@ def draw(
         amplitudes = grid.amplitude.values[amplitude[mine]]
         mean, deviations = fit.mean(amplitudes), fit.deviations(amplitudes, H0_deviates[mine], rng)
         h[:, mine] = mean + deviations, mean - deviations
-    order = rng.permutation(DRAWS)
-    return h.reshape(DRAWS, -1)[order], np.tile(nodes, 2)[order]
+    order = rng.permutation(count)
+    return h.reshape(count, -1)[order], np.tile(nodes, 2)[order]
 
 
 def hyperparameters(grid: HyperparameterGrid, nodes: Array) -> dict[str, float]:
@@ -103,8 +104,6 @@ class Draws:
         if np.isclose(amplitude, process.amplitudes).any():
             warnings.append(f"the best fit has σf at its limit of {amplitude:g}")
         if chdtrc(max(dof, 1), chi2) < _POOR_FIT:
-            if self.diagnostics["length"] < _NEAR_LIMIT * process.lengths[0]:
-                raise OutOfReach(TOO_ROUGH)
             warnings.append(
                 f"χ² = {chi2:.1f} for {dof:.1f} degrees of freedom: no curve that the prior allows "
                 "fits, or the errors are too small"

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -23,6 +24,7 @@ _NEGLIGIBLE = 20.0
 # A change of 1 in ln evidence is taken as seriously as a shift of H0 by this many σ.
 _EVIDENCE_AS_SHIFT = 0.1
 _SETTLED = 0.01  # the `roughness` of a single fit, whose own error is then about 0.001σ
+_PILED_UP = 0.04  # the mean of ln ℓ, as a share of the way up its range
 _CONTENDER = 5.0  # in ln L: a summit this far below the best may hide the highest peak
 _MOST_SUMMITS = 6  # a narrow ridge shows as a row of them, which all lead to one peak
 _MOST_REFINEMENTS = 12  # enough for a peak 1e-5 wide
@@ -119,6 +121,10 @@ class HyperparameterGrid(NamedTuple):
         return tuple(axis.count for axis in self)
 
     @property
+    def size(self) -> int:
+        return math.prod(self.shape)
+
+    @property
     def scales(self) -> list[tuple[float, float]]:
         """Each pair of α and ℓ, in the grid's order."""
         return list(product(self.alpha.values.tolist(), self.length.values.tolist()))
@@ -150,13 +156,15 @@ class HyperparameterGrid(NamedTuple):
         means, variances = (surface.reshape(weights.shape) for surface in surfaces[1:])
         return Mixture(np.log(weights / np.sqrt(2 * np.pi * variances)), means, 1 / variances)
 
+    def wants_shorter(self, process: Process, surfaces: Surfaces) -> Array:
+        """For each table, whether ℓ's posterior is piled up against the prior's lower limit."""
+        weights = self.weights(surfaces)[0].reshape(-1, *self.shape).sum(axis=(1, 3))
+        low, high = np.log(process.lengths)
+        return weights @ np.log(self.length.values) < low + _PILED_UP * (high - low)
+
     def thinned(self) -> HyperparameterGrid:
         """Every other node."""
         return HyperparameterGrid(*(replace(axis, count=axis.count // 2 + 1) for axis in self))
-
-    def doubled(self) -> HyperparameterGrid:
-        """With a node between every two."""
-        return HyperparameterGrid(*(replace(axis, count=2 * axis.count - 1) for axis in self))
 
     def roughness(self, surfaces: Surfaces) -> Array:
         """How far H0 moves if every other node is left out: several times the grid's own error."""
@@ -195,6 +203,6 @@ def converged(
         if grid.roughness(surfaces).item() < _SETTLED:
             return grid, surfaces
         grid = grid.refined(surfaces.log_evidence)
-        if np.prod(grid.shape) > _MOST_NODES:
+        if grid.size > _MOST_NODES:
             break
     raise OutOfReach("the average over the GP's hyperparameters does not settle")

@@ -33,10 +33,14 @@ _MOST_STEPS, _SMALL_STEP = 30, 0.01  # of Gauss-Newton; a fraction of H
 # The probes confirm their accuracy on a few averages of curves. Those keep in full any error that
 # the curves share, and an eighth of their own random errors, which hardly move H0.
 _CHECKED, _AVERAGED = 4, 64
-# Effective draws: the aim of a fit, and the least that gives a median good to about 0.03σ.
-_AIM, _ENOUGH, _MOST_ROUNDS = 2500, 600, 32
+# Effective draws: the aim of a fit, and the least that gives a median good to about 0.03σ. A draw
+# with more than the heaviest share of the weight betrays a tail that the others do not reach.
+_AIM, _ENOUGH, _HEAVIEST = 2500, 600, 0.004
+_ROUNDS = (1, 4, 32)  # of `curves.DRAWS`, in successive attempts
+_NO_WEIGHT = -1e30  # finite, so that it survives differences and products
 # A study's tables are covered by draws that give the chronometers this share of their weight.
-_STUDY_WEIGHT = 0.4
+_SHARES = (0.4, 0.15, 0.05)  # with each of `_ROUNDS`
+_ROUNDS_PER_FIT = 2  # what a table's own fit costs
 _TYPICAL_TABLES = 32
 _UNSEEN = 4e-4  # the χ² of a mode that chronometers cannot see
 _DRAWS_PER_BIN, _TABLES_AT_ONCE = 16, 64
@@ -99,13 +103,14 @@ class Linearised(NamedTuple):
 
 
 class Weighted(NamedTuple):
-    """Curves; H0 and the free nuisances; the probes' χ²; and the log of each draw's weight."""
+    """Curves, their nodes and log weights; H0 and the free nuisances; and the `probes`' χ²."""
 
     h: Array
-    samples: Array
     nodes: Array
-    chi2: Array
     log_weights: Array
+    samples: Array
+    chi2: Array
+    probes: list[Probe]
 
 
 @dataclass(frozen=True, eq=False)
@@ -154,12 +159,15 @@ class Proposal:
         weights = grid.weights(surfaces)[0][0]
         return cls(process, probes, chronometers(data.z), linearised(data.z), grid, weights)
 
-    def draw(self, rng: np.random.Generator) -> Weighted:
+    def draw(self, rounds: int, rng: np.random.Generator) -> Weighted:
         knots, data = self.chronometers.z, self.linearised.added_to(self.chronometers)
-        h, nodes = curves.draw(self.process, data, self.grid, self.weights, rng)
+        h, nodes = curves.draw(self.process, data, self.grid, self.weights, rng, rounds)
+        averages = h[: _CHECKED * _AVERAGED].reshape(_CHECKED, _AVERAGED, -1).mean(axis=1)
+        probes = [probe.resolving(partial(_rate, knots, averages), _FLAT) for probe in self.probes]
         H0, columns, chi2, log_ratio = h[:, 0], [], np.zeros(len(h)), self.linearised.chi2(h) / 2
-        for probe in self.resolving(h):
-            parabola = probe.parabola(_rate(knots, h, probe.z), _FLAT)
+        for probe in probes:
+            parts = [probe.parabola(_rate(knots, x, probe.z), _FLAT) for x in np.split(h, rounds)]
+            parabola = Parabola(*np.hstack(parts))
             nuisance, width = _nuisance(probe, H0, parabola)
             if isinstance(probe.prior, Prior):
                 deviates = rng.standard_normal(len(h))
@@ -167,41 +175,37 @@ class Proposal:
                 log_ratio += probe.prior.logpdf(nuisance) + deviates**2 / 2 + np.log(width)
                 columns.append(nuisance)
             chi2 += parabola(probe.amplitude(H0, nuisance))
-        log_weights = np.fmax(log_ratio - chi2 / 2, -np.inf)  # NaN has no weight
-        return Weighted(h, np.column_stack([H0, *columns]), nodes, chi2, log_weights)
-
-    def resolving(self, h: Array) -> list[Probe]:
-        """The probes, made fine enough for curves like these."""
-        averages = h[: _CHECKED * _AVERAGED].reshape(_CHECKED, _AVERAGED, -1).mean(axis=1)
-        rate = partial(_rate, self.chronometers.z, averages)
-        return [probe.resolving(rate, _FLAT) for probe in self.probes]
+        log_weights = np.fmax(log_ratio - chi2 / 2, _NO_WEIGHT)  # which NaN gets too
+        return Weighted(h, nodes, log_weights, np.column_stack([H0, *columns]), chi2, probes)
 
 
-def _effective(weights: Array) -> Array:
-    with np.errstate(invalid="ignore"):
-        return weights.sum(axis=-1) ** 2 / np.vecdot(weights, weights)
-
-
-def _relative(log_weights: Array) -> Array:
-    return np.exp(log_weights - np.maximum(log_weights.max(axis=-1, keepdims=True), -1e30))
+def _weights(log_weights: Array) -> tuple[Array, Array, Array]:
+    """Along the last axis: weights up to 1, the effective draws, and whether those are enough."""
+    top = log_weights.max(axis=-1, keepdims=True)
+    weights = np.exp(log_weights - top)
+    total = weights.sum(axis=-1)
+    effective = total**2 / np.vecdot(weights, weights)
+    return (
+        weights,
+        effective,
+        (effective > _ENOUGH) & (total * _HEAVIEST > 1) & (top[..., 0] > _NO_WEIGHT),
+    )
 
 
 def draws(process: Process, likelihood: Likelihood) -> curves.Draws:
     proposal = Proposal.of(process, Batch.of(likelihood.table), likelihood.probes, 1.0)
-    rng, rounds, effective = np.random.default_rng(0), [], 0.0
-    while len(rounds) < _MOST_ROUNDS and not effective >= _AIM:
-        rounds.append(proposal.draw(rng))
-        weights = _relative(np.concatenate([found.log_weights for found in rounds]))
-        effective = float(_effective(weights))
-    if not effective >= _ENOUGH:
+    rng = np.random.default_rng(0)
+    for rounds in _ROUNDS:
+        found = proposal.draw(rounds, rng)
+        weights, effective, enough = _weights(found.log_weights)
+        if enough and effective > _AIM:
+            break
+    if not enough:
         raise OutOfReach(
             "the GP cannot join these probes to the table: it sets the scale of H too loosely, "
             "or they conflict with each other or with a prior"
         )
-    found, weights = (
-        Weighted(*map(np.concatenate, zip(*rounds, strict=True))),
-        weights / weights.sum(),
-    )
+    weights /= weights.sum()
     names, used = ("H0", *likelihood.priors), weights > 0
     summaries = {
         name: _summary(x, weights[used])
@@ -216,7 +220,7 @@ def draws(process: Process, likelihood: Likelihood) -> curves.Draws:
     log_posterior = likelihood.priors.logpdf(samples[:, 1:]) + h @ b[0]
     log_posterior -= (chi2 + np.vecdot(h @ A[0], h)) / 2
     mean, fitted, by_probe = h.mean(axis=0, keepdims=True), {}, {}
-    for probe in proposal.resolving(h):
+    for probe in found.probes:
         parabola = probe.parabola(_rate(knots, mean, probe.z), _FLAT)
         nuisance = _nuisance(probe, mean[:, 0], parabola)[0]
         by_probe[probe.name] = parabola(probe.amplitude(mean[:, 0], nuisance)).item()
@@ -229,7 +233,7 @@ def draws(process: Process, likelihood: Likelihood) -> curves.Draws:
         samples,
         summaries,
         log_posterior - log_posterior.max(),
-        diagnostics | {"effective_samples": effective},
+        diagnostics | {"effective_samples": float(effective)},
         fitted=fitted,
         probe_chi2=by_probe,
         probe_excess=float(chi2.mean()) - sum(by_probe.values()),
@@ -245,9 +249,23 @@ def _summary(values: Array, weights: Array) -> Summary:
 def estimates(
     process: Process, batch: Batch, probes: tuple[Probe, ...], levels: tuple[float, ...]
 ) -> Estimates:
-    """One set of draws, weighted afresh for each table; NaN where too few of them count."""
-    proposal = Proposal.of(process, batch.whole[:_TYPICAL_TABLES], probes, _STUDY_WEIGHT)
-    found = proposal.draw(np.random.default_rng(0))
+    """The same draws, weighted afresh for each table; NaN where too few of them count."""
+    found, rng = Estimates.none(levels, len(batch)), np.random.default_rng(0)
+    for rounds, share in zip(_ROUNDS, _SHARES, strict=True):
+        left = found.declined
+        if left.sum() <= 1 + rounds // _ROUNDS_PER_FIT:
+            break
+        proposal = Proposal.of(process, batch.whole[:_TYPICAL_TABLES], probes, share)
+        more = _reweighted(proposal, share, proposal.draw(rounds, rng), batch[left], levels)
+        found = found.replacing(left, more)
+    return found
+
+
+def _reweighted(
+    proposal: Proposal, share: float, found: Weighted, batch: Batch, levels: tuple[float, ...]
+) -> Estimates:
+    if found.log_weights.max() == _NO_WEIGHT:
+        return Estimates.none(levels, len(batch))
     by_H0, (knots, ((A,), (b,), (c,))) = np.argsort(found.h[:, 0]), proposal.chronometers
     h, mean = found.h[by_H0], found.h.mean(axis=0)
     log_weights = found.log_weights[by_H0] - h @ b + np.vecdot(h @ A, h) / 2
@@ -256,28 +274,28 @@ def estimates(
     # ln L = vᵀb - vᵀA v / 2 is then one short product of its statistics with terms made from v.
     seen = (h - mean) @ Compression.of(A, b, c).root.T
     variances, directions = np.linalg.eigh(seen.T @ seen / len(h))
-    u = seen @ directions[:, variances > _UNSEEN * _STUDY_WEIGHT]
+    u = seen @ directions[:, variances > _UNSEEN * share]
     basis = np.vstack([mean, u.T @ (h - mean) / (u**2).sum(axis=0)[:, None]])
     each_A, each_b, _ = KnotStatistics.of(batch, interpolation(knots, batch.z) @ basis.T)
     each_A = np.broadcast_to(each_A, (len(batch), *each_A.shape[1:]))
     i, j = np.triu_indices(u.shape[1])
-    floor = np.maximum(log_weights - log_weights.max(), -1e30)
+    floor = log_weights - log_weights.max()
     terms = np.vstack([floor, u.T, -(u[:, i] * u[:, j] / (1 + (i == j))).T]).astype(np.float32)
     parts = np.ones((len(batch), 1)), each_b[:, 1:] - each_A[:, 0, 1:], each_A[:, i + 1, j + 1]
     factors = np.hstack(parts).astype(np.float32)
     blocks = np.split(factors, range(_TABLES_AT_ONCE, len(batch), _TABLES_AT_ONCE))
-    return Estimates.join([_weighted(h[:, 0], block @ terms, levels) for block in blocks])
+    return Estimates.join([_quantiles(h[:, 0], block @ terms, levels) for block in blocks])
 
 
-def _weighted(H0: Array, log_weights: Array, levels: tuple[float, ...]) -> Estimates:
+def _quantiles(H0: Array, log_weights: Array, levels: tuple[float, ...]) -> Estimates:
     """For rising `H0`, with one row of weights for each table."""
-    weights = _relative(log_weights)
+    weights, _, enough = _weights(log_weights)
     bins = H0.reshape(-1, _DRAWS_PER_BIN)
     mass = weights.reshape(-1, _DRAWS_PER_BIN) @ np.ones(_DRAWS_PER_BIN, weights.dtype)
     below = np.cumsum(mass.reshape(len(weights), -1), axis=1, dtype=float)
     edges = np.append((bins[:-1, -1] + bins[1:, 0]) / 2, H0[-1])
-    quantiles = [np.interp(levels, row / row[-1], edges) for row in below]
+    quantiles = np.array([np.interp(levels, row / row[-1], edges) for row in below])
     powers = np.vander(H0 - H0.mean(), 3, increasing=True).astype(weights.dtype)
     total, first, second = (weights @ powers).T.astype(float)
-    found = Estimates(levels, np.array(quantiles), np.sqrt(second / total - (first / total) ** 2))
-    return found.declining(~(_effective(weights) >= _ENOUGH))
+    sd = np.sqrt(np.abs(second / total - (first / total) ** 2))
+    return Estimates(levels, quantiles, sd).declining(~enough)
