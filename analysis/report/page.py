@@ -18,13 +18,14 @@ from analysis.likelihood.releases import Probes
 from analysis.report.figures import drawings, style
 from analysis.report.folder import require_free, write_together
 from analysis.report.provenance import versions
-from analysis.report.tables import data_grid, survey_grid
+from analysis.report.tables import data_grid
 from analysis.studies import answer
 from analysis.studies.accuracy import simulate
 from analysis.studies.fitting import Fit, fit, require_count
 from analysis.studies.leave_out import influence
 from analysis.studies.result import Result
 from analysis.studies.runner import Runner
+from analysis.studies.scoreboards import surveys
 from analysis.studies.sensitivity import mrsa
 from analysis.support.text import TextTable
 from analysis.tables.table import Table
@@ -80,8 +81,10 @@ def write_report(
         "Subsets at low redshift": partial(subsets, region="low"),
         "Subsets at high redshift": partial(subsets, region="high"),
     }
-    sections = [_fit_section(fitted), *(_section(*item, fitted) for item in studies.items())]
-    grids = [*survey_grid(fitted.goodness), data_grid(table, fitted.goodness)]
+    said = {*fitted.notes, *fitted.warnings}
+    sections = [_fit_section(fitted), *(_section(*item, said) for item in studies.items())]
+    by_survey = [surveys(fitted.goodness)] if len(fitted.goodness.by_survey) > 1 else []
+    grids = [*by_survey, data_grid(table, fitted.goodness)]
     sections.append(Section("The data", tables=grids))
 
     source = Path(__file__).with_name("page.html").read_text("utf-8")
@@ -99,19 +102,20 @@ def write_report(
 
 def _fit_section(fitted: Fit) -> Section:
     findings = [answer.goodness(fitted), *answer.agreement(fitted)]
-    images = _images(fitted, ["H0", "corner", "H", "residuals"])
+    images = _images(fitted, ["H0", "residuals", "H", "corner"])
     tables = [answer.parameters(fitted), *answer.further(fitted)]
     return Section("The fit", findings, answer.lesser_warnings(fitted), images, tables)
 
 
-def _section(title: str, study: Callable[[], Result[Any]], fitted: Fit) -> Section:
-    """Without what the page has already said of the fit."""
+def _section(title: str, study: Callable[[], Result[Any]], said: set[str]) -> Section:
+    """Without the notes and warnings that the page has already `said`, to which it adds its own."""
     try:
         result = study()
     except InputError as error:  # a table can be fitted and yet be too small to study
         return Section(title, cautions=[f"Not run: {error}."])
-    notes = [result.description, *(note for note in result.notes if note not in fitted.notes)]
-    cautions = [f"{warning}." for warning in result.warnings if warning not in fitted.warnings]
+    notes = [result.description, *(note for note in result.notes if note not in said)]
+    cautions = [f"{warning}." for warning in result.warnings if warning not in said]
+    said |= {*result.notes, *result.warnings}
     findings = result.findings or ["No method's intervals hold the truth too seldom."]
     images = _images(result, list(drawings(result))[:1])
     return Section(title, findings, cautions, images, [replace(result.grid(), notes=notes)])

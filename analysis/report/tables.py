@@ -43,9 +43,3 @@ def data_record(table: Table) -> dict[str, Any]:
     numbers = {"z": table.z.tolist(), "H": table.H.tolist(), "sigma": table.sigma.tolist()}
     about = {"notes": table.notes, "advice": advice(table), "sha256": table.digest}
     return {**numbers, "rows": table.rows.tolist(), **about}
-
-
-def survey_grid(goodness: Goodness) -> list[TextTable]:
-    """χ² by survey, if the table names more than one."""
-    rows = [[name, s.rows, s.chi2, s.dof] for name, s in goodness.by_survey.items()]
-    return [TextTable(["Survey", "Rows", "χ²", "Expected"], rows)] * (len(rows) > 1)

@@ -11,7 +11,7 @@ HIDDEN = """[...document.querySelectorAll('html, .h0-table')]
 
 
 def test_nothing_is_cut_off_on_a_phone_or_on_paper(browser, tmp_path):
-    path = h0.write_report(h0.load("cc-latest"), tmp_path, "exact,gp", draws=10)
+    path = h0.write_report(h0.load("cc-latest"), tmp_path, "exact,gp", probes="desi-dr2", draws=10)
     page = browser.new_page(viewport={"width": 390, "height": 800})
     page.goto(path.as_uri())
     assert page.locator(".h0-answer").bounding_box()["y"] < 200

@@ -38,7 +38,7 @@ def draw_points(
 ) -> None:
     """With error bars. Rows that were added to the table stand out."""
     z, H, sigma = np.array([table.z, table.H, table.sigma])[:, ~table.added]
-    faint = min(0.5, _CROWD / len(table))
+    faint = np.clip(_CROWD / len(table), 0.06, 0.5)
     axes.vlines(z, H - sigma, H + sigma, colour, lw=0.6, alpha=faint)
     axes.plot(z, H, marker, color=colour, ms=2.5, mew=0, label=label, alpha=2 * faint)
     if table.added.any():
