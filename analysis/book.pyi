@@ -26,6 +26,7 @@ from .report.subset_tables import every_subset as every_subset
 from .report.subset_tables import scatter_against_mocks as scatter_against_mocks
 from .report.subset_tables import strongest_points as strongest_points
 from .report.subset_tables import subset_ranges as subset_ranges
+from .studies import model_free as model_free
 from .studies import scoreboards as scoreboards
 from .studies.accuracy import calibration_ranks as calibration_ranks
 from .studies.accuracy import systematics_recovery as systematics_recovery
