@@ -92,3 +92,9 @@ def symbol_of(name: str) -> str:
 
     stem, *subscripts = map(word, re.findall(r"[^\W\d_]+|\d+", name) or ["?"])
     return _USUAL.get(name, f"{stem}_{{{','.join(subscripts)}}}" if subscripts else stem)
+
+
+def with_symbols(latex: str) -> str:
+    """Headings with the usual parameters' names typeset, where they stand as words."""
+    names = r"(?<![^ (])(H0|Om0|Ode0|Ok0|w0|wa|rd)(?![^ )])"
+    return re.sub(names, lambda found: f"${symbol_of(found[0])}$", latex)

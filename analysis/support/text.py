@@ -14,12 +14,15 @@ from dataclasses import dataclass, field, replace
 from numbers import Integral, Real
 from typing import Any
 
-from analysis.support.latex import escape
+from analysis.support.latex import escape, with_symbols
 
 LINE_WIDTH = 100
 # A block of LaTeX fits the 345 pt by 550 pt of the article class, the smallest page in common use.
-_PAGE_POINTS, _PAGE_LINES = 345, 32
-_CHARACTER_POINTS, _GUTTER_POINTS, _LONGEST_LINE = 5.3, 12, 28
+_PAGE_POINTS, _PAGE_LINES = 345, 33
+_CHARACTER_POINTS, _GUTTER_POINTS, _LONGEST_LINE = 4.7, 8, 28
+_TABULAR = (
+    r"{\small\setlength{\tabcolsep}{4pt}\renewcommand{\arraystretch}{1.3}\noindent\begin{tabular}"
+)
 _SIGNED_NUMBER = re.compile(r"[+-](\d+\.?\d*|\.\d+)([eE][+-]?\d+)?")
 _STYLE = (
     "<style>.h0-table{overflow-x:auto}.h0-table table{border-collapse:collapse;margin-left:0}"
@@ -186,7 +189,7 @@ class TextTable:
         """Tabulars that need no package. A table too wide or too long for a page is cut into
         blocks, each with the header and the first column. The notes become comments."""
         comments = [f"% {escape(note)}" for note in self.notes]
-        return "\n".join([*comments, "\n\n\\medskip\n".join(self._tabulars()), ""])
+        return "\n".join([*comments, "\n\\medskip\n".join(self._tabulars()), ""])
 
     def _tabulars(self) -> Iterator[str]:
         columns, numeric = self._columns(), self._numeric()
@@ -205,13 +208,13 @@ class TextTable:
         for block in blocks:
             chosen = zip(*(columns[index] for index in block), strict=True)
             head, *body = (" & ".join(map(_latex, row)) + r" \\" for row in chosen)
+            head = with_symbols(head)
             lines_in_a_row = max(1, *(math.ceil(lengths[i] / _LONGEST_LINE) for i in block))
             step = max(1, _PAGE_LINES // lines_in_a_row)
-            opening = r"{\noindent\renewcommand{\arraystretch}{1.3}\begin{tabular}"
-            opening += f"{{{''.join(kinds[index] for index in block)}}}"
+            opening = _TABULAR + f"{{{''.join(kinds[index] for index in block)}}}"
             for start in range(0, max(len(body), 1), step):
                 rows = [r"\hline", head, r"\hline", *body[start : start + step], r"\hline"]
-                yield "\n".join([opening, *rows, r"\end{tabular}}"])
+                yield "\n".join([opening, *rows, r"\end{tabular}\par}"])
 
 
 def _markdown(item: str | Number) -> str:
@@ -226,10 +229,12 @@ def _datum(item: str | Number, index: int) -> str:
     return str(numbers[index]) if index < len(numbers) else ""
 
 
-def _set_length(item: str | Number) -> int:
-    """About how many characters wide a cell is when typeset; capitals count for one and a half."""
+def _set_length(item: str | Number) -> float:
+    """About how many digits wide a cell is when typeset."""
     if isinstance(item, Number):
-        value, *errors = item.parts(0)
-        return len(value) + 1 + max((len(error) + 3 - len(errors) for error in errors), default=0)
-    widths = (1.5 if c.isupper() or c in "mw%&" else 1 if c.isascii() else 2 for c in item)
-    return math.ceil(sum(widths))
+        value, *errors = map(_set_length, item.parts(0))
+        # One error follows ± and its spaces; two are stacked, in smaller type, after their signs.
+        return value + (max(errors) + 2.8 if len(errors) == 1 else max(errors, default=-1) + 1)
+    narrow = sum(character in "fijlrt .,()[]" for character in item)
+    wide = sum(c.isupper() or c in "mw%&+-" or not c.isascii() for c in item)
+    return len(item) - 0.3 * narrow + 0.7 * wide

@@ -88,6 +88,7 @@ def test_tables_compile_without_packages_and_fit_the_page(cc33, synthetic, tmp_p
         data_grid(h0.Table(large.z, large.H, large.sigma, columns={"note": notes}, name=AWKWARD)),
     ]
     assert re.search(r"\$H_\{0\}\$.* & \$\d\d\.\d\^\{\+\d\.\d\}_\{-\d\.\d\}\$", grids[0].latex())
+    assert r"& $H_{0}$ &" in grids[1].latex()
     body = "\n".join(grid.latex() for grid in grids)
     document = rf"\documentclass{{article}}\begin{{document}}{body}\end{{document}}"
     (tmp_path / "tables.tex").write_text(document, "ascii")
