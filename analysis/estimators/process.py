@@ -59,7 +59,10 @@ class Process:
     def k(self, r: Array, alpha: float = 1.0) -> Array:
         """The correlation of g between points that are r = |x - x′| / ℓ apart."""
         if self.has_alpha:
-            return (1 + r**2 / (2 * alpha)) ** -alpha
+            from sklearn.gaussian_process.kernels import RationalQuadratic
+
+            kernel = RationalQuadratic(alpha=alpha)  # (1 + r² / 2α)^-α
+            return kernel(np.zeros((1, 1)), r.reshape(-1, 1)).reshape(r.shape)
         order = KERNELS[self.kernel]
         if order is None:
             return np.exp(-(r**2) / 2)

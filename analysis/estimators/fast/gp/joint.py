@@ -39,7 +39,7 @@ _AIM, _ENOUGH, _HEAVIEST = 2500, 600, 0.004
 _ROUNDS = (1, 4, 32)  # of `curves.DRAWS`, in successive attempts
 _NO_WEIGHT = -1e30  # finite, so that it survives differences and products
 # A study's tables are covered by draws that give the chronometers this share of their weight.
-_SHARES = (0.4, 0.15, 0.05)  # with each of `_ROUNDS`
+_SHARES = (0.25, 0.12, 0.05)  # with each of `_ROUNDS`
 _ROUNDS_PER_FIT = 2  # what a table's own fit costs
 _TYPICAL_TABLES = 32
 _UNSEEN = 4e-4  # the χ² of a mode that chronometers cannot see
