@@ -2,37 +2,68 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from typing import NamedTuple
 
+import numpy as np
+
+from analysis.arrays import Array
 from analysis.estimators.exact import Exact
 from analysis.estimators.maf import MAF
+from analysis.models.model import Model
 from analysis.studies.mocks import mock_tables
 from analysis.studies.runner import Runner
 from analysis.studies.truths import model_truth
-from analysis.support.workers import on_cores
+from analysis.support.text import TextTable
 from analysis.tables.batch import Batch
 from analysis.tables.table import Table
+
+_COMPRESSES = {"Plain": False, "Ours": True}
 
 
 class Score(NamedTuple):
     """A flow's median and 68% half-width for the real table, and its rms error on mocks."""
 
-    flow: MAF
     median: float
     width: float
     error: float
 
 
-def score_flows(table: Table, flows: Sequence[MAF], *, mocks: int, seed: int = 0) -> list[Score]:
-    """Train the flows side by side, and measure each against the exact posterior of its model."""
+@dataclass(frozen=True)
+class Scores:
+    """For each recipe and number of simulations, a score for each seed."""
 
-    copies = mock_tables(table, model_truth(table), "realistic", mocks, seed)
+    flows: Mapping[tuple[str, int], Sequence[Score]]
 
-    def score(flow: MAF) -> Score:
-        trained, run = flow.prepared(table), Runner(jobs=1).run
-        real = run(trained, Batch.of(table))
-        error, _ = run(trained, copies).rms_difference(run(Exact(flow.model), copies))
-        return Score(flow, real.median.item(), real.error.item(), error)
+    def points(self) -> dict[str, Array]:
+        """For each recipe, a row of simulations, width and error for each flow."""
+        points: dict[str, list[tuple[float, ...]]] = {recipe: [] for recipe in _COMPRESSES}
+        for (recipe, simulations), scores in self.flows.items():
+            points[recipe] += [(simulations, score.width, score.error) for score in scores]
+        return {recipe: np.array(rows) for recipe, rows in points.items()}
 
-    return list(on_cores(None, score, zip(flows, strict=True)))
+    def summary(self) -> TextTable:
+        rows = []
+        for labels, scores in self.flows.items():
+            median, width, error = np.transpose(scores)
+            spread = np.ptp(median) if len(scores) > 1 else ""
+            rows.append([*labels, width.mean(), error.mean(), spread])
+        return TextTable(["Recipe", "Simulations", "Half-width", "Rms error", "Seeds' range"], rows)
+
+
+def score_flows(
+    table: Table, model: Model, runs: Sequence[tuple[int, int, int]], *, mocks: int, seed: int = 0
+) -> Scores:
+    """Unchecked flows of both recipes, for `runs` of seed, simulations and steps."""
+    copies = mock_tables(table, model_truth(table), "realistic", mocks, seed)[:]
+    exact = Runner(jobs=1).run(Exact(model), copies)
+    flows: dict[tuple[str, int], list[Score]] = {}
+    for recipe, compress in _COMPRESSES.items():
+        for flow_seed, simulations, steps in runs:
+            flow = MAF(model, flow_seed, simulations, steps, compress).unchecked(table)
+            real = flow.estimates(Batch.of(table))
+            error, _ = flow.estimates(copies).rms_difference(exact)
+            score = Score(real.median.item(), real.error.item(), error)
+            flows.setdefault((recipe, simulations), []).append(score)
+    return Scores(flows)

@@ -1,65 +1,241 @@
+import math
+import subprocess
+import sys
 from dataclasses import replace
 
 import numpy as np
 import pytest
+from scipy import stats
 
 import analysis as h0
 from analysis.errors import OutOfReach
-from analysis.estimators.fast.maf import network
+from analysis.estimators import maf
+from analysis.estimators.fast.maf import referee
+from analysis.estimators.fast.maf.encoders import Compressed
+from analysis.estimators.fast.maf.sampling import _even_points, smooth_estimates
+from analysis.likelihood.joint import Likelihood
+from analysis.posterior import DENSITY_LEVELS, LEVELS
 from analysis.tables.batch import Batch
 
 TINY = h0.MAF(simulations=2000, steps=20)
+QUICK = h0.MAF(simulations=30_000, steps=120)
 
 
-@pytest.mark.parametrize(
-    ("model", "allowed"), [(h0.FLAT_LCDM, 0.10), (h0.LCDM, 0.15)], ids=["flat", "curved"]
-)
-def test_one_flow_matches_the_exact_posterior_on_subsets_and_mocks(cc33, model, allowed):
+def agree(found, exact, median=0.05, width=0.03):
+    assert found.median == pytest.approx(exact.median, abs=median * exact.error)
+    assert found.error == pytest.approx(exact.error, rel=width)
+
+
+def mocks_of(table, count, seed=0):
+    noise = np.random.default_rng(seed).standard_normal((count, len(table)))
+    H = h0.FLAT_LCDM.H(table.z, np.array([68, 0.32])) + table.sigma * noise
+    return Batch.stacked(table.z, H, table.sigma)
+
+
+@pytest.fixture
+def trainings(monkeypatch):
+    """The number of simulations behind each flow that is trained."""
+    counts, simulate = [], maf.simulate
+    monkeypatch.setattr(maf, "simulate", lambda *a: counts.append(a[1]) or simulate(*a))
+    return counts
+
+
+@pytest.mark.parametrize("model", [h0.FLAT_LCDM, h0.LCDM], ids=["flat", "curved"])
+def test_one_flow_matches_the_exact_posterior_on_subsets_and_mocks(cc33, model):
     flow, exact = h0.MAF(model).prepared(cc33), h0.Exact(model)
-    for batch in (
-        h0.mrsa(cc33, "exact", draws=200).subsets,
-        h0.simulate(cc33, "exact", draws=200).mocks,
-        h0.simulate(cc33, "exact", draws=200, recipe="paper").mocks,
-    ):
-        median, width = flow.fit_batch(batch).rms_difference(exact.fit_batch(batch))
-        assert median < allowed and width < 0.03
-    found = flow.fit(cc33)
-    assert found.diagnostics["converged"]
-    assert ((found.samples >= model.parameters.bounds[0]) & (found.samples <= model.parameters.bounds[1])).all()
+    subsets = Batch.of(cc33, np.random.default_rng(0).random((100, 33)).argsort()[:, :7])
+    unrelated = h0.simulate(cc33, "exact", draws=100, recipe="paper").mocks
+    for batch in (subsets, mocks_of(cc33, 100), unrelated[:]):
+        ours, theirs = (method.fit_batch(batch, DENSITY_LEVELS) for method in (flow, exact))
+        median, width = ours.rms_difference(theirs)
+        assert median < 0.03 * theirs.error.mean() and width < (0.02 if batch.shares_design else 0.04)
+        np.testing.assert_array_equal(ours.declined, theirs.declined)
+        assert np.mean(ours.log_density(68) - theirs.log_density(68)) == pytest.approx(0, abs=0.02)
+    found, (low, high) = flow.fit(cc33), model.parameters.bounds
+    assert ((found.samples >= low) & (found.samples <= high)).all()
+    assert found.diagnostics["importance_efficiency"] > 0.9
+    for name, summary in exact.fit(cc33).parameters.items():
+        agree(found.parameters[name], summary)
 
 
-def test_an_undertrained_flow_fails_its_own_check(cc33):
-    found = replace(TINY, compress=False, steps=80).fit(cc33)
-    assert not found.diagnostics["converged"]
-    assert "fails its check" in found.warnings[0]
+@pytest.mark.parametrize("model", [h0.WCDM, h0.CPL], ids=["wcdm", "cpl"])
+def test_dark_energy_is_within_a_twentieth_of_sigma(cc33, model):
+    agree(h0.MAF(model).fit(cc33).H0, h0.Exact(model).fit(cc33).H0)
 
 
-def test_a_design_out_of_range_is_refused_or_trained_for(cc33):
-    flow = TINY.prepared(cc33)
-    for z, sigma in ((2 * cc33.z, cc33.sigma), (cc33.z, cc33.sigma / 100)):
-        table = h0.Table(z, h0.FLAT_LCDM.H(z, np.array([70, 0.3])), sigma)
-        with pytest.raises(OutOfReach, match="not trained"):
-            flow.fit(table)
-        widened = TINY.prepared(cc33, [Batch.of(table)])
-        assert widened.fit_batch(Batch.of(table)).median[0] == pytest.approx(70, abs=3)
+def test_the_samples_are_the_flows_own_and_any_stride_of_them_will_do(cc33):
+    ready = h0.MAF().prepared(cc33)
+    found = ready.fit(cc33)
+    deviates, _ = ready.flow.sample(Batch.of(cc33), len(found.samples))
+    own = h0.FLAT_LCDM.parameters.from_normal(deviates[0])
+    np.testing.assert_allclose(np.sort(found.samples, axis=0), np.sort(own, axis=0))
+    assert found.samples[::4, 0].std() == pytest.approx(found.H0.sd, rel=0.04)
 
 
-def test_the_plain_recipe_refuses_subsets(cc33):
-    with pytest.raises(OutOfReach):
-        h0.mrsa(cc33, replace(TINY, compress=False, steps=80), draws=3)
+def test_a_flow_that_fails_trains_further(cc33, empty_cache, trainings):
+    poor = h0.MAF(h0.LCDM, simulations=20_000, steps=60)
+    exact = h0.Exact(h0.LCDM).fit(cc33).H0
+    agree(poor.fit(cc33).H0, exact)
+    assert trainings[:2] == [20_000, 40_000]
 
 
-def test_the_cache_is_reused_and_a_damaged_entry_is_retrained(cc33, empty_cache, monkeypatch):
-    trainings, train = [], network.train
-    monkeypatch.setattr(network, "train", lambda *args: trainings.append(1) or train(*args))
-    expected = TINY.fit(cc33).H0
-    TINY.fit(cc33.with_values(cc33.H + 0.01))
-    assert len(trainings) == 1
+def test_a_hopeless_flow_declines_but_can_be_studied(cc33):
+    plain = replace(TINY, compress=False)
+    with pytest.raises(OutOfReach, match="after 20 steps .* use exact"):
+        plain.fit(cc33)
+    assert plain.unchecked(cc33).estimates(Batch.of(cc33)).error[0] > 2 * 3.1
 
-    (entry,) = empty_cache.iterdir()
+
+def test_draws_that_miss_a_branch_fail_though_they_are_perfect_within_their_own(cc33):
+    def twofold(z, root):
+        return np.sqrt(1 + root**2 * ((1 + z) ** 3 - 1))
+
+    # H0 is the same in both branches, so only the other parameter can tell.
+    model = h0.Model("twofold", twofold, {"root": "uniform:-1,1"})
+    judge = referee.Referee.of(model, 0, Likelihood(cc33), ())
+    low, high = model.parameters.bounds
+    whole = stats.norm.ppf((h0.Exact(model, 1).fit(cc33).samples - low) / (high - low))
+    log_q = np.zeros((1, len(whole)))
+    assert judge.judge(whole[None], log_q, None).passed
+    verdict = judge.judge(np.column_stack([whole[:, 0], abs(whole[:, 1])])[None], log_q, None)
+    assert "root" in verdict.complaint and not verdict.passed
+
+
+def test_a_study_is_checked_on_its_own_tables(cc33, monkeypatch):
+    estimates = maf.Flow.estimates
+
+    def shifted(*arguments):
+        found = estimates(*arguments)
+        return replace(found, quantiles=found.quantiles + 3)
+
+    monkeypatch.setattr(maf.Flow, "estimates", shifted)
+    assert h0.MAF().fit(cc33).diagnostics["converged"]
+    with pytest.raises(OutOfReach, match="medians in the study are off"):
+        h0.mrsa(cc33, "maf", draws=30)
+
+
+def test_a_few_huge_weights_do_not_ruin_the_efficiency():
+    log_weights = 0.2 * np.random.default_rng(0).standard_normal(2**14)
+    log_weights[:3] = 6
+    assert referee.efficiency(log_weights) == pytest.approx(math.exp(-(0.2**2)), abs=0.005)
+
+
+def test_a_table_unlike_the_simulations_is_nan_in_a_batch_and_declined_alone(cc33):
+    flow, H = h0.MAF().prepared(cc33), h0.FLAT_LCDM.H(cc33.z, np.array([70, 0.3]))
+    sigma = cc33.sigma * np.array([[1], [0.01], [1]])
+    batch = Batch.stacked(cc33.z, H * np.array([[1], [1], [1.6]]), sigma)
+    assert flow.fit_batch(batch).declined.tolist() == [False, True, True]
+    with pytest.raises(OutOfReach, match="not trained"):
+        flow.fit(batch.table(1))
+
+
+def test_a_study_with_other_redshifts_and_errors_is_trained_for(cc33):
+    z = 2 * cc33.z
+    other = h0.Table(z, h0.FLAT_LCDM.H(z, np.array([70, 0.3])), cc33.sigma / 10)
+    batch = Batch.of(other)
+    found, exact = QUICK.prepared(cc33, [batch]).fit_batch(batch), h0.Exact().fit(other).H0
+    assert found.median[0] == pytest.approx(exact.median, abs=0.1 * exact.error)
+
+
+def test_the_plain_recipe_declines_subsets_before_training(cc33, empty_cache, trainings):
+    with pytest.raises(OutOfReach, match="own rows"):
+        replace(TINY, compress=False).prepared(cc33, [Batch.of(cc33, np.array([[3]]))])
+    assert not trainings
+
+
+def test_a_model_with_no_parameter_besides_H0(cc33):
+    found = replace(QUICK, model=h0.Model("coasting", lambda z: 1 + z)).fit(cc33).H0
+    weights = ((1 + cc33.z) / cc33.sigma) ** 2
+    error = weights.sum() ** -0.5
+    mean = np.average(cc33.H / (1 + cc33.z), weights=weights)
+    assert found.median == pytest.approx(mean, abs=0.05 * error)
+    assert found.error == pytest.approx(error, rel=0.035)
+
+
+def test_a_users_model_is_called_only_within_its_priors_and_the_datas_redshifts(cc33):
+    def physical(z, wm, w, H0):
+        assert np.max(z) <= 1.001 * cc33.z.max() and np.all(w == -1)
+        assert np.all((wm >= 0.05) & (wm <= 0.3) & (H0 >= 60) & (H0 <= 80))
+        matter = wm / (H0 / 100) ** 2
+        return np.sqrt(matter * (1 + z) ** 3 + 1 - matter)
+
+    priors = {"H0": "normal:70,5,60,80", "wm": "loguniform:0.05,0.3", "w": -1}
+    model = h0.Model("physical", physical, priors)
+    agree(replace(QUICK, model=model).fit(cc33).H0, h0.Exact(model).fit(cc33).H0)
+
+
+def test_knots_are_checked_at_the_tables_own_redshifts(cc33):
+    def spike(z, height):
+        return (1 + z) * (1 + height * np.exp(-(((z - 1.53) / 0.001) ** 2)))
+
+    model = h0.Model("spike", spike, {"height": "uniform:0,0.5"})
+    with pytest.raises(OutOfReach, match="too rough"):
+        Compressed.of(model, cc33, ())
+    assert Compressed.of(model, cc33.take(np.flatnonzero(cc33.z != 1.53)), ()).knots.count == 8
+
+
+def test_declining_and_repeating_a_fit_need_no_torch(cc33):
+    expected = h0.MAF().fit(cc33).H0.median
+    program = """
+import math, sys
+import analysis as h0
+
+table = h0.load("cc33")
+slow = h0.Model("slow", lambda z, n: math.pow(1 + z, n), {"n": "uniform:0,2"})
+six = dict.fromkeys("abcdef", "uniform:0,1")
+many = h0.Model("many", lambda z, **slopes: 1 + z * sum(slopes.values()), six)
+for model, probes in ((h0.FLAT_LCDM, "desi-dr2"), (slow, ()), (many, ())):
+    try:
+        h0.fit(table, h0.MAF(model), probes=probes)
+    except h0.InputError as error:
+        print(error)
+print(h0.MAF().fit(table).H0.median, "torch" in sys.modules)
+"""
+    lines = subprocess.check_output([sys.executable, "-c", program], text=True).splitlines()
+    for line, cause in zip(lines, ["chronometers only", "arrays", "at most 5"], strict=False):
+        assert cause in line
+    assert lines[3:] == [f"{expected} False"]
+
+
+def test_the_cache_is_reused_and_a_damaged_entry_is_retrained(cc33, empty_cache, trainings):
+    def median(estimator, table=cc33):
+        return estimator.unchecked(table).estimates(Batch.of(cc33)).median[0]
+
+    expected = median(TINY)
+    assert median(TINY, cc33.with_values(cc33.H + 0.01)) == expected and len(trainings) == 1
+    (entry,) = empty_cache.glob("*.npz")
     entry.write_bytes(entry.read_bytes()[:500])
-    assert expected == TINY.fit(cc33).H0
-    np.savez(entry, seen=np.array([print], dtype=object))
-    assert expected == TINY.fit(cc33).H0
-    assert len(trainings) == 3
-    assert expected != replace(TINY, seed=1).fit(cc33).H0
+    assert median(TINY) == expected
+    np.savez(entry, history=np.array([print], dtype=object))
+    assert median(TINY) == expected and len(trainings) == 3
+    assert median(replace(TINY, seed=1)) != expected
+
+
+@pytest.mark.property
+def test_a_hundred_even_draws_give_the_quantiles_of_a_skewed_curve_along_any_direction(trials):
+    for seed in trials(12):
+        rng = np.random.default_rng(seed)
+        direction, skew = rng.standard_normal(1 + seed % 3), rng.uniform(0.02, 0.25)
+        along = _even_points(128, len(direction)).numpy() @ direction / np.linalg.norm(direction)
+        found = smooth_estimates(np.exp(skew * along)[None], h0.Normal(0, 1), LEVELS)
+        exact = stats.lognorm(skew)
+        scores = stats.norm.ppf(exact.cdf(found.quantiles[0]))
+        np.testing.assert_allclose(scores, stats.norm.ppf(LEVELS), atol=0.03, rtol=0.04)
+        assert found.sd[0] == pytest.approx(exact.std(), rel=0.025)
+
+
+@pytest.mark.property
+def test_weighted_simulations_follow_the_prior_for_a_random_table(trials, synthetic):
+    """Less the factor that depends on the table alone, the weights must undo the proposal."""
+    for seed in trials(4):
+        rng = np.random.default_rng(seed)
+        rows, precision = round(3 * 100 ** rng.random()), 0.001 * 200 ** rng.random()
+        table = synthetic(rows, precision, seed)
+        encoder = Compressed.of([h0.FLAT_LCDM, h0.LCDM, h0.WCDM][seed % 3], table, ())
+        assert encoder.covers(Batch.of(table)).all()
+        u = encoder.proposal.draw(20_000, rng)
+        weights = encoder.proposal.weights(u, encoder.proposal.centre[None])
+        assert len(u) == pytest.approx(20_000, rel=0.15)
+        np.testing.assert_allclose(np.average(u, 0, weights), 0, atol=0.06)
+        np.testing.assert_allclose(np.average(u**2, 0, weights), 1, atol=0.1)
+        assert all(np.isfinite(column).all() for column in maf.simulate(encoder, 2000, rng))

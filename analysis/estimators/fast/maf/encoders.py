@@ -1,36 +1,32 @@
-"""What the flow is told about a table, and the simulator that makes training pairs of it.
+"""What the flow is told about a table, and how such tables are simulated.
 
 Parameters appear as deviates u, which the prior makes standard normal. The flow therefore has
-no edge of a prior to leak across.
+no edge of a prior to leak across, and the model is never called outside its priors.
 """
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import NamedTuple
 
 import numpy as np
 
 from analysis.arrays import Array
+from analysis.errors import OutOfReach
 from analysis.estimators.fast.maf.designs import DESIGNS, vary_design
-from analysis.estimators.fast.maf.focus import Focus
+from analysis.estimators.fast.maf.proposal import Proposal
+from analysis.estimators.fast.maf.summary import Encoded, LeastSquares, describe
 from analysis.likelihood.knots import COUNTS, Knots, KnotStatistics
 from analysis.models.model import Model
-from analysis.models.priors import Uniform
 from analysis.tables.batch import Batch
 from analysis.tables.table import Table
 
-_REDSHIFT_REACH = 1.25
-
-
-class Encoded(NamedTuple):
-    """For each table, the flow's `context`; it then models (u - `centre`) @ `root`."""
-
-    context: Array
-    centre: Array
-    root: Array
+_REDSHIFT_REACH = 1.25  # times the table's, as in the paper's mocks, if the model holds so far
+_KNOT_TOLERANCE = 0.02  # standard deviations of the whole table, for a typical draw of the prior
+_ROUNDED_TO = 0.125  # the proposal's centre, so that similar values of H share a cached flow
+_MAX_RAW_ROWS = 200  # the simulations then fill about a gigabyte
+_FURTHEST = 4  # deviates beyond this are too rare in the prior to simulate
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,33 +36,35 @@ class Raw:
     model: Model
     table: Table
 
+    @classmethod
+    def of(cls, model: Model, table: Table, batches: Sequence[Batch]) -> Raw:
+        if len(table) > _MAX_RAW_ROWS:
+            raise OutOfReach(f"without `compress` it takes at most {_MAX_RAW_ROWS} rows")
+        encoder = cls(model.known_at(table.z), table)
+        if not all(encoder.covers(batch).all() for batch in batches):
+            raise OutOfReach("without `compress` it takes only the table's own rows and errors")
+        return encoder
+
     @property
     def cache_key(self) -> object:
         return "raw", self.model, self.table.z, self.table.sigma, self.table.correlation
 
     @property
-    def focus(self) -> Focus:
-        return Focus.nowhere(len(self.model.parameters))
+    def proposal(self) -> Proposal:
+        return Proposal.prior(LeastSquares(self.model, self.table.z))
 
-    def covers(self, batch: Batch) -> bool:
-        if not batch.shares_design or batch.dropped.size or batch.rows != len(self.table):
-            return False
-        return np.allclose(batch.z, self.table.z) and np.allclose(
-            batch.covariance, self.table.covariance
-        )
-
-    def has_universe(self, deviates: Array) -> Array:
-        return np.isfinite(self._curve(deviates).sum(axis=1))
+    def covers(self, batch: Batch) -> Array:
+        same = batch.shares_design and not batch.dropped.size and batch.rows == len(self.table)
+        same = same and np.allclose(batch.z, self.table.z)
+        return np.full(len(batch), same and np.allclose(batch.covariance, self.table.covariance))
 
     def simulate(self, deviates: Array, rng: np.random.Generator) -> Encoded:
-        noise = self.table.noise.colour(rng.standard_normal((len(deviates), len(self.table))))
-        return self._encode(self._curve(deviates) + noise)
+        noise = self.table.noise.colour(_opposite_pairs(len(deviates), len(self.table), rng))
+        return self._encode(self.proposal.fitter.curve(deviates) + noise)
 
     def encode(self, batch: Batch) -> Encoded:
-        return self._encode(batch.H)
-
-    def _curve(self, deviates: Array) -> Array:
-        return self.model.H(self.table.z, self.model.parameters.from_normal(deviates))
+        same = self.covers(batch).all()
+        return self._encode(batch.H if same else np.zeros((len(batch), len(self.table))))
 
     def _encode(self, H: Array) -> Encoded:
         count = len(self.model.parameters)
@@ -75,7 +73,7 @@ class Raw:
 
 @dataclass(frozen=True, eq=False)
 class Compressed:
-    """A least-squares fit and its precision, which mean the same for any number of rows.
+    """A least-squares summary, so that one flow serves many sets of redshifts and errors.
 
     In terms of `knots`, a table's design is A, and a simulated table is b = A h plus noise
     of covariance A. `designs` holds the values of A to train on.
@@ -84,123 +82,86 @@ class Compressed:
     model: Model
     knots: Knots
     designs: Array
-    focus: Focus
+    proposal: Proposal
 
     @classmethod
-    def around(cls, model: Model, table: Table) -> Compressed:
-        """For tables like this one, with rows left out, other errors or other redshifts."""
-        z_max = _REDSHIFT_REACH * max(table.z.max(), 0.1)
-        signal = np.linalg.norm(table.noise.whiten(model.H(table.z, model.prior_draws)), axis=1)
-        for count in COUNTS:
-            knots = Knots(z_max, count)
-            if np.median(np.nan_to_num(knots.errors(model, table.z) * signal)) < 0.02:
-                break
-        encoder = cls(model, knots, vary_design(table, knots), Focus.nowhere(len(model.parameters)))
-        A, b, _ = KnotStatistics.of(Batch.of(table), knots.basis(table.z[None]))
-        # Rounded, so that similar values of H find the same flow in the cache.
-        centre = np.round(4 * encoder._fit(A, b).centre[0].clip(-3, 3)) / 4 + 0.0
-        return replace(encoder, focus=Focus.around(centre, encoder._precision(A, centre)[0]))
+    def of(cls, model: Model, table: Table, batches: Sequence[Batch]) -> Compressed:
+        """For tables like this one, with rows left out or other errors, and for `batches`."""
+        z_max = max(table.z.max(), 0.01)
+        reach = min(_REDSHIFT_REACH * z_max, model.holds_to)
+        knots = _resolving(model, table, max(z_max, reach, *(batch.z.max() for batch in batches)))
+        fitter = LeastSquares(model.known_at(knots.z), knots.z)
+        A, b = _statistics(knots, Batch.of(table))
+        (centre,) = fitter.summarise(A, b, np.zeros(len(model.parameters))).centre
+        if np.abs(centre).max() > _FURTHEST:
+            raise OutOfReach("the best fit lies too far out in the prior for its simulations")
+        centre = np.round(centre / _ROUNDED_TO) * _ROUNDED_TO + 0.0  # never minus zero
+        proposal = Proposal.around(fitter, centre, _roots(A)[0])
+        return cls(fitter.model, knots, vary_design(table, knots), proposal)._widened(batches)
 
-    def covers(self, batch: Batch) -> bool:
-        if batch.z.max() > self.knots.z_max:
-            return False
-        (low, high), design = (
-            self._trained_range,
-            self._describe(KnotStatistics.of(batch, self.knots.basis(batch.z)).A),
-        )
-        return bool(((design >= low) & (design <= high)).all())
-
-    def widened(self, batches: Iterable[Batch]) -> Compressed:
-        """With the designs of `batches` added, unless they are covered already."""
-        batches = list(batches)
-        if all(map(self.covers, batches)):
-            return self
-        z_max = max(self.knots.z_max, *(batch.z.max() for batch in batches))
-        knots = replace(self.knots, z_max=z_max)
-        change = knots.basis(self.knots.z)
-        wider = replace(self, knots=knots, designs=change.T @ self.designs @ change)
-        new = np.concatenate(
-            [KnotStatistics.of(batch, knots.basis(batch.z)).A for batch in batches]
-        )
-        features = wider._describe(new)
-        chosen = np.linspace(0, len(new) - 1, DESIGNS).astype(int)
-        chosen = np.concatenate([chosen, features.argmin(axis=0), features.argmax(axis=0)])
-        return replace(wider, designs=np.concatenate([wider.designs, new[chosen]]))
-
-    def has_universe(self, deviates: Array) -> Array:
-        return np.isfinite(self._curve(deviates).sum(axis=1))
+    def covers(self, batch: Batch) -> Array:
+        """The mask of tables whose designs lie within the range of those that are simulated."""
+        (low, high), design = self._design_range, self._describe(_statistics(self.knots, batch)[0])
+        inside = ((design >= low) & (design <= high)).all(axis=1)
+        return inside & (batch.z.max(axis=1) <= self.knots.z_max)
 
     def simulate(self, deviates: Array, rng: np.random.Generator) -> Encoded:
-        """Neighbouring rows share a design and have opposite noise."""
-        chosen = rng.integers(len(self.designs), size=len(deviates) // 2)
-        noise = np.matvec(self._roots[chosen], rng.standard_normal((len(chosen), self.knots.count)))
-        A = self.designs[chosen.repeat(2)]
-        noise = np.stack([noise, -noise], axis=1).reshape(len(A), -1)
-        return self._fit(A, np.matvec(A, self._curve(deviates)) + noise)
+        chosen = rng.integers(len(self.designs), size=len(deviates) // 2).repeat(2)
+        noise = _opposite_pairs(len(deviates), self.knots.count, rng)
+        A, h = self.designs[chosen], self.proposal.fitter.curve(deviates)
+        b = np.matvec(A, h) + np.matvec(self._design_roots[chosen], noise)
+        return self.proposal.fitter.summarise(A, b, self.proposal.centre)
 
     def encode(self, batch: Batch) -> Encoded:
-        A, b, _ = KnotStatistics.of(batch, self.knots.basis(batch.z))
-        return self._fit(np.broadcast_to(A, (len(b), *A.shape[1:])), b)
+        return self.proposal.fitter.summarise(*_statistics(self.knots, batch), self.proposal.centre)
+
+    def _widened(self, batches: Sequence[Batch]) -> Compressed:
+        """With a sample of the designs of `batches` and their extremes, unless all are covered."""
+        if all(self.covers(batch).all() for batch in batches):
+            return self
+        new = np.concatenate([_statistics(self.knots, batch)[0] for batch in batches])
+        features, sample = self._describe(new), np.linspace(0, len(new) - 1, DESIGNS).astype(int)
+        chosen = np.concatenate([sample, features.argmin(axis=0), features.argmax(axis=0)])
+        return replace(self, designs=np.concatenate([self.designs, new[chosen]]))
 
     @cached_property
-    def _roots(self) -> Array:
-        values, vectors = np.linalg.eigh(self.designs)
-        return vectors * np.sqrt(values.clip(0))[:, None, :]
+    def _design_roots(self) -> Array:
+        return _roots(self.designs)
 
     @cached_property
-    def _trained_range(self) -> tuple[Array, Array]:
-        features = self._describe(self.designs)
-        return features.min(axis=0) - 1e-6, features.max(axis=0) + 1e-6
-
-    def _curve(self, deviates: Array) -> Array:
-        return self.model.H(self.knots.z, self.model.parameters.from_normal(deviates))
-
-    def _linearise(self, deviates: Array) -> tuple[Array, Array]:
-        """h, shape (tables, knots), and dh/du, shape (tables, parameters, knots)."""
-        count, step = deviates.shape[1], 1e-5
-        # A fit may pass through parameters that have no universe at some knot.
-        curves = np.fmax(self._curve(deviates[:, None] + step * np.eye(count + 1, count, -1)), 0)
-        return curves[:, 0], (curves[:, 1:] - curves[:, :1]) / step
-
-    def _precision(self, A: Array, deviate: Array) -> Array:
-        slopes = self._linearise(deviate[None])[1]
-        return slopes @ A @ slopes.mT + np.eye(len(deviate))
+    def _design_range(self) -> tuple[Array, Array]:
+        features, rounding = self._describe(self.designs), 1e-6
+        return features.min(axis=0) - rounding, features.max(axis=0) + rounding
 
     def _describe(self, A: Array) -> Array:
-        """A design's precision for the central model of the prior."""
-        centre = np.zeros(len(self.model.parameters))
-        return _features(np.linalg.cholesky(self._precision(A, centre)))
-
-    def _fit(self, A: Array, b: Array) -> Encoded:
-        """Minimise χ² + |u|² by Newton steps from u = 0."""
-        count = len(self.model.parameters)
-        bounded = [isinstance(prior, Uniform) for prior in self.model.parameters.values()]
-        centre, precision = np.zeros((len(b), count)), np.empty((len(b), count, count))
-        active = np.arange(len(b))
-        for _ in range(40):
-            u, design = centre[active], A[active]
-            curve, slopes = self._linearise(u)
-            pull = np.matvec(slopes, b[active] - np.matvec(design, curve))
-            # The map to a uniform prior flattens near its edges, which adds curvature.
-            ridge = 1 + np.maximum(pull * u, 0) * bounded
-            precision[active] = hessian = slopes @ design @ slopes.mT + ridge[:, None] * np.eye(
-                count
-            )
-            step = np.linalg.solve(hessian, (pull - u)[..., None])[..., 0]
-            centre[active] += step / np.maximum(1, np.linalg.norm(step, axis=1, keepdims=True))
-            active = active[np.vecdot(step, pull - u) > 1e-3]
-            if not len(active):
-                break
-        # Factorised from the last parameter, so that the first coordinate is H0 alone.
-        root = np.linalg.cholesky(precision[:, ::-1, ::-1])
-        return Encoded(np.hstack([centre, _features(root)]), centre, root[:, ::-1, ::-1])
+        """A design by the precision that it gives at the proposal's centre."""
+        return describe(np.linalg.cholesky(self.proposal.fitter.precision(A, self.proposal.centre)))
 
 
-def _features(root: Array) -> Array:
-    """A lower Cholesky factor as numbers of order one."""
-    diagonal = np.diagonal(root, axis1=1, axis2=2)
-    i, j = np.tril_indices(root.shape[1], -1)
-    return np.hstack([np.log(diagonal), np.arcsinh(root[:, i, j] / diagonal[:, i])])
+def _resolving(model: Model, table: Table, z_max: float) -> Knots:
+    """The fewest knots that give the model's H at the table's own redshifts."""
+    signal_to_noise = np.linalg.norm(table.noise.whiten(table.H))
+    for knots in (Knots(z_max, count) for count in COUNTS):
+        errors = knots.errors(model, table.z)
+        if np.isfinite(errors).any() and np.nanmedian(errors) * signal_to_noise < _KNOT_TOLERANCE:
+            return knots
+    raise OutOfReach("this model is too rough for its summary of the table; use exact or emcee")
+
+
+def _statistics(knots: Knots, batch: Batch) -> tuple[Array, Array]:
+    A, b, _ = KnotStatistics.of(batch, knots.basis(batch.z.clip(max=knots.z_max)))
+    return np.broadcast_to(A, (len(b), *A.shape[1:])), b
+
+
+def _roots(designs: Array) -> Array:
+    """R with R Rᵀ = A, which may be singular."""
+    values, vectors = np.linalg.eigh(designs)
+    return vectors * np.sqrt(values.clip(0))[:, None, :]
+
+
+def _opposite_pairs(count: int, size: int, rng: np.random.Generator) -> Array:
+    noise = rng.standard_normal((count // 2, size))
+    return np.stack([noise, -noise], axis=1).reshape(count, size)
 
 
 Encoder = Raw | Compressed

@@ -1,0 +1,136 @@
+"""Checks a flow against a method that uses none: quadrature if it can answer, or else EMCEE.
+
+A flow's own draws cannot reveal a branch of the posterior that it has missed.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import astuple, dataclass
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import ndtri
+
+from analysis.arrays import Array
+from analysis.errors import OutOfReach
+from analysis.estimators.parametric import Parametric
+from analysis.likelihood.joint import Likelihood, Target
+from analysis.models.model import Model
+from analysis.posterior import LEVELS, Estimates, Posterior, Summary
+from analysis.tables.batch import Batch
+
+MEDIAN, WIDTH = 0.05, 0.03  # H0's tolerances, as shares of its 68% half-width
+QUANTILES = 0.15  # for every parameter, in normal scores; twice this at the 95% limits
+STUDY_MEDIAN, STUDY_WIDTH = 0.1, 0.06  # rms over a sample of a study's tables
+_CHUNKS, _TABLES = 3, 24  # that sample
+# Errors fall about as the square root of the training; allow this much luck besides.
+_LUCK = 2
+_HEAVIEST = 0.999  # weights above this quantile are chance hits in the flow's far tails
+
+
+class Verdict(NamedTuple):
+    """A flow's `samples`, and the largest ratio of an error to its tolerance, also in words."""
+
+    samples: Array
+    diagnostics: dict[str, Array]
+    excess: float
+    complaint: str
+
+    @property
+    def passed(self) -> bool:
+        return self.excess <= 1
+
+    def is_hopeless(self, more_training: float) -> bool:
+        return not self.excess < _LUCK * np.sqrt(more_training)
+
+
+@dataclass(frozen=True)
+class Referee:
+    """Another method's `posterior` for a table, and its estimates for some of a study's tables."""
+
+    target: Target
+    posterior: Posterior
+    spot_checks: list[tuple[Batch, Estimates]]
+
+    @classmethod
+    def of(
+        cls, model: Model, seed: int, likelihood: Likelihood, batches: Sequence[Batch]
+    ) -> Referee:
+        from analysis.estimators.exact import Exact
+
+        method: Parametric = Exact(model, seed)
+        try:
+            posterior = method.fit(likelihood)
+        except OutOfReach:
+            from analysis.estimators.mcmc import Emcee
+
+            posterior = (method := Emcee(model, seed)).fit(likelihood)
+        chunks = [batches[index] for index in _spread(len(batches), _CHUNKS)]
+        sample = [chunk[_spread(len(chunk), _TABLES // len(chunks))] for chunk in chunks]
+        return cls(
+            Target.of(model, likelihood), posterior, [(b, method.fit_batch(b)) for b in sample]
+        )
+
+    @property
+    def name(self) -> str:
+        return self.posterior.method
+
+    def judge(
+        self, deviates: Array, log_q: Array, estimate: Callable[[Batch], Estimates]
+    ) -> Verdict:
+        """For a flow's draws for the table, and its way to `estimate` others."""
+        if np.isnan(deviates).any():
+            raise OutOfReach("the flow was not trained for a table like this; use " + self.name)
+        # Sobol points come in a pattern, which thinning would pick up.
+        order = np.random.default_rng(0).permutation(deviates.shape[1])
+        deviates, log_q = deviates[0, order], log_q[0, order]
+        samples = self.target.priors.from_normal(deviates)
+        H0, truth = Summary.of_samples(samples[:, 0]), self.posterior.H0
+        offset, ratio = H0.median - truth.median, H0.error / truth.error
+        errors = {
+            f"H0's median is off by {abs(offset) / truth.error:.2f}σ": offset
+            / truth.error
+            / MEDIAN,
+            f"H0's error is off by {abs(ratio - 1):.0%}": (ratio - 1) / WIDTH,
+        }
+        for draws, (name, summary) in zip(
+            samples.T, self.posterior.parameters.items(), strict=True
+        ):
+            errors[f"the distribution of {name} is off"] = _mismatch(draws, summary) / QUANTILES
+        if self.spot_checks:
+            ours = Estimates.join([estimate(batch) for batch, _ in self.spot_checks])
+            theirs = Estimates.join([known for _, known in self.spot_checks])
+            if not (ours.declined | theirs.declined).all():
+                median = np.sqrt(np.nanmean(((ours.median - theirs.median) / theirs.error) ** 2))
+                width = ours.rms_difference(theirs)[1]
+                errors[f"its medians in the study are off by {median:.2f}σ"] = median / STUDY_MEDIAN
+                errors[f"its errors in the study are off by {width:.0%}"] = width / STUDY_WIDTH
+        complaint = max(errors, key=lambda text: abs(errors[text]))
+        excess = abs(errors[complaint])
+        log_weights = -(self.target.chi2(samples) + np.vecdot(deviates, deviates)) / 2 - log_q
+        diagnostics = {
+            "importance_efficiency": efficiency(log_weights),
+            "median_offset": offset,
+            "width_ratio": ratio,
+            "converged": excess <= 1,
+        }
+        return Verdict(samples, {k: np.array(v) for k, v in diagnostics.items()}, excess, complaint)
+
+
+def efficiency(log_weights: Array) -> float:
+    """The effective share of the draws, were they weighted by the posterior."""
+    weights = np.exp(log_weights - log_weights.max())
+    weights = np.minimum(weights, np.quantile(weights, _HEAVIEST))
+    return float(weights.mean() ** 2 / max((weights**2).mean(), np.finfo(float).tiny))
+
+
+def _mismatch(draws: Array, summary: Summary) -> float:
+    """Compares probabilities, since a quantile that falls between two branches is unstable."""
+    below = (draws[:, None] < np.array(astuple(summary)[: len(LEVELS)])).mean(axis=0)
+    found, scores = ndtri(below.clip(1 / len(draws), 1 - 1 / len(draws))), ndtri(LEVELS)
+    return float((np.abs(found - scores) / np.maximum(1, np.abs(scores))).max())
+
+
+def _spread(count: int, at_most: int) -> Array:
+    return np.linspace(0, count - 1, min(count, at_most)).astype(int)
