@@ -31,6 +31,7 @@ from .studies import scoreboards as scoreboards
 from .studies.accuracy import calibration_ranks as calibration_ranks
 from .studies.accuracy import systematics_recovery as systematics_recovery
 from .studies.mocks import Envelope as Envelope
+from .studies.training import flows_on_subsets as flows_on_subsets
 from .studies.training import score_flows as score_flows
 from .studies.truths import anchored_gp as anchored_gp
 from .support.text import TextTable as TextTable

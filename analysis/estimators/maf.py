@@ -63,7 +63,8 @@ def network(parameters: int, features: int) -> flows.Flow:
             parameters, _WIDTH, _WIDTH, 1, use_residual_blocks=False, activation=nn.SiLU()
         )
         # A layer's first coordinate sees nothing, not even the context, so they take turns.
-        layers += [layer, transforms.ReversePermutation(parameters)]
+        # H0 starts last, because given the other parameters it is nearly Gaussian.
+        layers += [transforms.ReversePermutation(parameters), layer]
     embedding = nn.Sequential(
         nn.Linear(features, 2 * _WIDTH), nn.SiLU(), nn.Linear(2 * _WIDTH, _WIDTH)
     )
@@ -196,16 +197,19 @@ class MAF(Parametric):
     def _checked(self, likelihood: Likelihood, batches: Sequence[Batch]) -> tuple[Flow, Verdict]:
         """The least trained flow that agrees with the referee."""
         referee = Referee.of(self.model, self.seed, likelihood, batches)
-        encoder = self.flow.encoder if self.flow else self._encoder(likelihood, batches)
+
+        def judge(flow: Flow) -> Verdict:
+            return referee.judge(*flow.sample(Batch.of(likelihood.table), _DRAWS), flow.estimates)
+
+        if self.flow and (verdict := judge(self.flow)).passed:
+            return self.flow, verdict
+        encoder = self._encoder(likelihood, batches)
         for effort in _EFFORTS:
-            budget = effort * self.simulations, effort * self.steps
-            flow = (effort == 1 and self.flow) or Flow.trained(encoder, *budget, self.seed)
-            verdict = referee.judge(
-                *flow.sample(Batch.of(likelihood.table), _DRAWS), flow.estimates
-            )
+            flow = Flow.trained(encoder, effort * self.simulations, effort * self.steps, self.seed)
+            verdict = judge(flow)
             if verdict.passed:
                 return flow, verdict
             if verdict.is_hopeless(_EFFORTS[-1] / effort):
                 break
-        steps = int(flow.history[-1, 0])
+        steps = effort * self.steps
         raise OutOfReach(f"after {steps:,} steps {verdict.complaint}; use {referee.name}")

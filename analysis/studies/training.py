@@ -1,4 +1,4 @@
-"""How a flow's answer depends on its training."""
+"""How a flow's answers compare with the exact ones, and depend on its training."""
 
 from __future__ import annotations
 
@@ -14,6 +14,7 @@ from analysis.estimators.maf import MAF
 from analysis.models.model import Model
 from analysis.studies.mocks import mock_tables
 from analysis.studies.runner import Runner
+from analysis.studies.sensitivity import mrsa
 from analysis.studies.truths import model_truth
 from analysis.support.text import TextTable
 from analysis.tables.batch import Batch
@@ -43,6 +44,9 @@ class Scores:
             points[recipe] += [(simulations, score.width, score.error) for score in scores]
         return {recipe: np.array(rows) for recipe, rows in points.items()}
 
+    def widest(self, recipe: str) -> float:
+        return max(s.width for key, found in self.flows.items() if recipe in key for s in found)
+
     def summary(self) -> TextTable:
         rows = []
         for labels, scores in self.flows.items():
@@ -67,3 +71,19 @@ def score_flows(
             score = Score(real.median.item(), real.error.item(), error)
             flows.setdefault((recipe, simulations), []).append(score)
     return Scores(flows)
+
+
+def flows_on_subsets(table: Table, models: Mapping[str, Model], *, seed: int = 0) -> TextTable:
+    """The 95% range of H0 over subsets, and both ranges at low less those at high redshift."""
+    rows = []
+    for name, model in models.items():
+        pair = {"MAF": MAF(model, seed), "Exact": Exact(model)}
+        anywhere, low, high = (
+            mrsa(table, pair, region=r, seed=seed) for r in ("all", "low", "high")
+        )
+        for label in pair:
+            _, wide = anywhere[label].ranges
+            rows.append([name, label, wide, *(low[label].ranges - high[label].ranges)])
+    return TextTable(
+        ["Model", "Method", "Range", "Δ68%", "Δ95%"], rows, formats={"Δ68%": "+.2f", "Δ95%": "+.2f"}
+    )

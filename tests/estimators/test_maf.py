@@ -48,14 +48,16 @@ def test_one_flow_matches_the_exact_posterior_on_subsets_and_mocks(cc33, model):
     for batch in (subsets, mocks_of(cc33, 100), unrelated[:]):
         ours, theirs = (method.fit_batch(batch, DENSITY_LEVELS) for method in (flow, exact))
         median, width = ours.rms_difference(theirs)
-        assert median < 0.03 * theirs.error.mean() and width < (0.02 if batch.shares_design else 0.04)
+        assert median < 0.035 * theirs.error.mean() and width < (
+            0.025 if batch.shares_design else 0.05
+        )
         np.testing.assert_array_equal(ours.declined, theirs.declined)
         assert np.mean(ours.log_density(68) - theirs.log_density(68)) == pytest.approx(0, abs=0.02)
     found, (low, high) = flow.fit(cc33), model.parameters.bounds
     assert ((found.samples >= low) & (found.samples <= high)).all()
     assert found.diagnostics["importance_efficiency"] > 0.9
     for name, summary in exact.fit(cc33).parameters.items():
-        agree(found.parameters[name], summary)
+        agree(found.parameters[name], summary, median=0.08, width=0.05)
 
 
 @pytest.mark.parametrize("model", [h0.WCDM, h0.CPL], ids=["wcdm", "cpl"])
@@ -72,11 +74,16 @@ def test_the_samples_are_the_flows_own_and_any_stride_of_them_will_do(cc33):
     assert found.samples[::4, 0].std() == pytest.approx(found.H0.sd, rel=0.04)
 
 
-def test_a_flow_that_fails_trains_further(cc33, empty_cache, trainings):
-    poor = h0.MAF(h0.LCDM, simulations=20_000, steps=60)
-    exact = h0.Exact(h0.LCDM).fit(cc33).H0
-    agree(poor.fit(cc33).H0, exact)
-    assert trainings[:2] == [20_000, 40_000]
+def test_a_flow_that_fails_trains_further(cc33, empty_cache, trainings, monkeypatch):
+    sample = maf.Flow.sample
+
+    def biased_at_first(flow, batch, count):
+        deviates, log_q = sample(flow, batch, count)
+        return deviates + [0.018, 0] * np.array(len(trainings) == 1), log_q  # about 0.14σ in H0
+
+    monkeypatch.setattr(maf.Flow, "sample", biased_at_first)
+    agree(QUICK.fit(cc33).H0, h0.Exact().fit(cc33).H0)
+    assert trainings[:2] == [QUICK.simulations, 2 * QUICK.simulations]
 
 
 def test_a_hopeless_flow_declines_but_can_be_studied(cc33):

@@ -50,15 +50,14 @@ class LeastSquares:
     def summarise(self, A: Array, b: Array, start: Array) -> Encoded:
         """The best fit, its precision, and how far χ² departs from that parabola."""
         centre, precision = self._fit(A, b, start)
-        # Factorised from the last parameter, so that the first coordinate of x is H0 alone.
-        lower = np.linalg.cholesky(precision[:, ::-1, ::-1])
-        root = lower[:, ::-1, ::-1]
+        # The last coordinate of x is the last parameter alone, and the first is H0 given the rest.
+        root = np.linalg.cholesky(precision)
         # The precision omits h″ · (b - A h). It differs between tables with the same best fit,
         # and changes wCDM's error bar by 7%, so give it for a 1σ step along each axis of x.
         steps, curve = np.linalg.inv(root), np.nan_to_num(self.curve(centre))
         ends = self.curve(centre[:, None] + steps) + self.curve(centre[:, None] - steps)
         bend = np.matvec(np.nan_to_num(ends - 2 * curve[:, None]), b - np.matvec(A, curve))
-        return Encoded(np.hstack([centre, describe(lower), np.arcsinh(bend)]), centre, root)
+        return Encoded(np.hstack([centre, describe(root), np.arcsinh(bend)]), centre, root)
 
     def _linearise(self, u: Array) -> tuple[Array, Array]:
         """h, shape (tables, knots), and dh/du, shape (tables, parameters, knots)."""
