@@ -78,9 +78,8 @@ def flows_on_subsets(table: Table, models: Mapping[str, Model], *, seed: int = 0
     rows = []
     for name, model in models.items():
         pair = {"MAF": MAF(model, seed), "Exact": Exact(model)}
-        anywhere, low, high = (
-            mrsa(table, pair, region=r, seed=seed) for r in ("all", "low", "high")
-        )
+        anywhere, low = mrsa(table, pair, seed=seed), mrsa(table, pair, region="low", seed=seed)
+        high = mrsa(table, pair, region="high", seed=seed + 1)
         for label in pair:
             _, wide = anywhere[label].ranges
             rows.append([name, label, wide, *(low[label].ranges - high[label].ranges)])

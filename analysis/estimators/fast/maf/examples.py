@@ -51,7 +51,7 @@ class ContextStatistics(NamedTuple):
         return cls(low, high, context.mean(axis=0, dtype=float), whitening)
 
     def cover(self, context: Array) -> Array:
-        return ((context >= self.low) & (context <= self.high)).all(axis=1)
+        return np.all((context >= self.low) & (context <= self.high), axis=1)
 
     def standardise(self, context: Array) -> Array:
         return (context - self.mean) @ self.whitening

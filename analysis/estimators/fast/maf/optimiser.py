@@ -57,7 +57,8 @@ def minimise(
             anneal_strategy="linear",
             cycle_momentum=False,
         )
-        history, losses, lowest, kept = [], [], np.inf, {}
+        history, losses, lowest = [], [], np.inf
+        kept: dict[str, Array] = {}
         for step, rows in zip(range(1, steps + 1), _batches(held_out, len(context)), strict=False):
             value = loss(q, *(column[rows] for column in columns))
             optimiser.zero_grad()
@@ -84,7 +85,7 @@ def _near_identity(q: flows.Flow) -> flows.Flow:
     for layer in q.modules():
         if isinstance(layer, transforms.MaskedAffineAutoregressiveTransform):
             # Outputs alternate between a scale, before softplus, and a shift.
-            bias = torch.tensor([np.log(np.e - 1), 0.0] * layer.features)
+            bias = torch.tensor([np.log(np.expm1(1)), 0.0] * layer.features)
             layer.autoregressive_net.final_layer.bias.data = bias.float()
     return q
 
