@@ -193,8 +193,8 @@ def simulate(
     Args:
         table: The table to imitate.
         methods: As for `mrsa`.
-        truth: `lcdm` or `evolving` (w0 = -0.7, wa = -1), fitted to the table and the probes;
-            `gp`, fitted to the table; or a `Truth`.
+        truth: `lcdm`, `gp` or `evolving` (w0 = -0.7, wa = -1), fitted to the table and the
+            probes; or a `Truth`.
         recipe: `realistic`, `paper`, `paper-noisy` or `paper-printed`.
         draws: The number of mocks.
         probes: As for `fit`. Each mock has its own, drawn about the same truth.

@@ -59,7 +59,7 @@ def model_truth(data: Data, model: Model = FLAT_LCDM) -> Truth:
 
 
 def gp_truth(data: Data) -> Truth:
-    """The mean of the best-fit GP, or of the marginalised one if the table has no best fit.
+    """The mean of the best-fit GP, or else of the marginalised one, which also takes probes.
 
     The paper's variant first adds the best fit's H0 to the table and refits.
     """
@@ -68,13 +68,13 @@ def gp_truth(data: Data) -> Truth:
     likelihood = Likelihood.of(data)
     table, grid = likelihood.table, np.linspace(0, 1.5 * likelihood.z_max + 0.5, _GRID_POINTS)
     try:
-        name, fitted = "the best-fit GP", fit_one(GP(marginalise=False), table)
+        name, fitted = "the best-fit GP", fit_one(GP(marginalise=False), likelihood)
     except OutOfReach:
-        name, fitted = "the marginalised GP", fit_one(GP(), table)
+        name, fitted = "the marginalised GP", fit_one(GP(), likelihood)
     curve = partial(np.interp, xp=grid, fp=fitted.curves(grid)[0].mean(axis=0))
 
     def scattered(z: Array, rng: np.random.Generator) -> Array:
-        H = anchored_gp(table).curves(grid)[0]
+        H = (anchored_gp(table) if fitted.method == "gp-opt" else fitted).curves(grid)[0]
         return rng.normal(np.interp(z, grid, H.mean(axis=0)), np.interp(z, grid, H.std(axis=0)))
 
     return Truth(name, curve, scattered)

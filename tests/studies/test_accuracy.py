@@ -118,3 +118,10 @@ def test_the_bands_of_om_and_w_cover(synthetic):
         Om, w = found.band("Om", z), found.band("w", z, Om0=0.3)
         held.append([(Om.q16 < 0.3) & (Om.q84 > 0.3), (w.q16 < -1) & (w.q84 > -1)])
     np.testing.assert_allclose(np.mean(held, axis=0), 0.68, atol=0.15)
+
+
+def test_the_gp_truth_is_one_that_the_probes_allow(cc33):
+    fit = h0.fit(cc33, "gp", probes="desi-dr2")
+    truth = h0.simulate(cc33, fit, truth="gp", draws=2).truth
+    z = np.array([0, 1, 2.3])
+    np.testing.assert_allclose(truth.curve(z), fit["gp"].band("H", z).median, rtol=0.005)
