@@ -5,6 +5,8 @@ It needs no derivatives, looks in every branch at once and never leaves the prio
 
 from __future__ import annotations
 
+from collections.abc import Callable
+
 import numpy as np
 
 from analysis.arrays import Array
@@ -14,7 +16,7 @@ from analysis.likelihood.joint import Target
 _MEMBERS_PER_PARAMETER = 16
 _LEADERS = 8  # towards which the others move; a single one would stall in a curved valley
 _SETTLED = 1e-4  # the spread of χ² among the better half
-_GENERATIONS = 5000
+_GENERATIONS, _DESCENTS = 300, 30
 
 
 def best_fit(target: Target, samples: Array, log_posterior: Array) -> Array:
@@ -44,4 +46,26 @@ def best_fit(target: Target, samples: Array, log_posterior: Array) -> Array:
         trial_costs = cost(trials)
         better = trial_costs < costs
         members[better], costs[better] = trials[better], trial_costs[better]
+    return _descend(cost, members[costs.argmin()], priors.bounds)
+
+
+def _descend(cost: Callable[[Array], Array], point: Array, bounds: Array) -> Array:
+    """Along a valley too thin and curved for evolution, by simplexes until one gains nothing."""
+    from scipy.optimize import minimize
+
+    for _ in range(_DESCENTS):
+        before, options = (
+            cost(point[None])[0],
+            {"adaptive": True, "fatol": _SETTLED / 10, "xatol": np.inf},
+        )
+        found = minimize(
+            lambda x: cost(x[None])[0],
+            point,
+            method="Nelder-Mead",
+            bounds=bounds.T,
+            options=options,
+        )
+        if before - found.fun < 10 * _SETTLED:
+            return found.x
+        point = found.x
     raise OutOfReach("the search for the best fit did not settle")

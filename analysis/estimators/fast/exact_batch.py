@@ -27,7 +27,7 @@ from analysis.models.priors import Normal, Uniform
 from analysis.posterior import Estimates
 from analysis.tables.batch import Batch
 
-_ELEMENTS_AT_ONCE = 2**19
+_ELEMENTS_AT_ONCE, _MOST_ELEMENTS = 2**19, 2 * 10**7
 _PILOTS = 8  # tables on which the nodes must have converged
 _CLEARANCE = 4  # standard deviations between a table's mean and an open end of the shared range
 
@@ -46,6 +46,8 @@ def together(
     gaussian = not probes and isinstance(prior, Uniform | Normal)
 
     def conditionals(nodes: Array) -> Mixture:
+        if len(batch) * len(nodes) > _MOST_ELEMENTS:
+            raise OutOfReach("so many nodes for every table would fill the memory")
         slices = Slices.at(others, nodes)
         own = chronometers(slices.points)
         if gaussian:
@@ -89,21 +91,20 @@ def _chronometers(model: Model, batch: Batch) -> Callable[[Array], Mixture]:
     elif one_product:
         per_point = len(batch) + batch.rows
 
-    def terms(points: Array) -> Array:
+    def terms(points: Array) -> tuple[Array, Array]:
         if knots is not None:
             E = model.E(knots.z, points)
             a, b = np.vecdot(E @ statistics.A, E), statistics.b @ E.T
         else:
             E = model.E(batch.z[:, None, :], points).mT
             a, b = batch.quadratic_form(E), batch.gram(y, E)[:, 0]
-        return np.array(np.broadcast_arrays(a, b))
+        return np.broadcast_to(a, b.shape), b
 
     def gaussians(points: Array) -> Mixture:
-        parts = np.array_split(
-            points, min(len(points), 1 + len(points) * per_point // _ELEMENTS_AT_ONCE)
-        )
-        a, b = np.concatenate([terms(part) for part in parts], axis=2)
-        return Mixture((b * b / a - c) / 2, b / a, a)
+        count = min(len(points), 1 + len(points) * per_point // _ELEMENTS_AT_ONCE)
+        a, b = map(np.hstack, zip(*map(terms, np.array_split(points, count)), strict=True))
+        centre = b / a
+        return Mixture((b * centre - c) / 2, centre, a)
 
     return gaussians
 

@@ -8,7 +8,7 @@ narrow components beside wide ones, has its cumulative distribution solved for i
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -25,6 +25,7 @@ _CACHE_SIZED = 2**17
 _NEGLIGIBLE = -60  # an exponent that stays clear of underflow, which is slow
 _PILOTS = 8  # tables that show which orders would be wasted on most
 _BISECTIONS = 32
+_CONTRAST = 3  # nodes that resolve one component also see another this many times narrower
 _WHOLE = 4.5  # a component this many widths inside the range has all its mass there
 _LOST = 3e-4  # the share of the mass that may go missing
 
@@ -75,20 +76,30 @@ class Mixture:
         )
 
     def times(self, other: Mixture) -> Mixture:
-        """Component by component, within the other's bounds. NaN counts as a height of zero."""
+        """Component by component, within the other's bounds."""
         precision, gap = self.precision + other.precision, other.centre - self.centre
         share = other.precision / precision
         log_height = self.log_height + other.log_height - share * self.precision * gap**2 / 2
-        centre, empty = self.centre + share * gap, np.isnan(log_height)
-        log_height[empty], centre[empty], precision[empty] = -np.inf, 0.0, 1.0
-        return Mixture(log_height, centre, precision, other.bounds)
+        return Mixture(log_height, self.centre + share * gap, precision, other.bounds)._real()
 
     def under(self, prior: Prior) -> Mixture:
         """Times a prior on H0: exactly for a uniform or normal one, and roughly for another."""
         centre, precision = prior.gaussian
         median = prior.from_normal(np.zeros(1))
         log_height = prior.logpdf(median) + precision * (median - centre) ** 2 / 2
+        if not precision:
+            return replace(
+                self, log_height=self.log_height + log_height, bounds=prior.bounds
+            )._real()
         return self.times(Mixture(log_height, np.array(centre), np.array(precision), prior.bounds))
+
+    def _real(self) -> Mixture:
+        """With a height of zero where no universe exists."""
+        empty = np.isnan(self.log_height)
+        if not empty.any():
+            return self
+        centre, precision = np.where(empty, 0, self.centre), np.where(empty, 1, self.precision)
+        return Mixture(np.where(empty, -np.inf, self.log_height), centre, precision, self.bounds)
 
     def extent(self) -> tuple[Array, Array, Array]:
         """Which components matter, and each table's lowest and highest H0 that does."""
@@ -115,11 +126,13 @@ class Mixture:
             np.where(visible, precision * half**2, 1),
         )
         found = integrate(scaled.quadratics(), levels)
-        # Narrow components can fall between the nodes unseen, which shows as missing mass.
-        sd = scaled.precision**-0.5
-        whole = np.abs(scaled.centre) + _WHOLE * sd < 1
-        least = np.vecdot(np.exp(np.where(whole, scaled.log_height, _NEGLIGIBLE)), sd)
-        for table in np.flatnonzero(~(found[:, -1] > (1 - _LOST) * np.sqrt(2 * np.pi) * least)):
+        if precision.max() > _CONTRAST**2 * precision.min():
+            # Narrow components can fall between the nodes unseen, which shows as missing mass.
+            sd = scaled.precision**-0.5
+            whole = np.abs(scaled.centre) + _WHOLE * sd < 1
+            least = np.vecdot(np.exp(np.where(whole, scaled.log_height, _NEGLIGIBLE)), sd)
+            found[found[:, -1] < (1 - _LOST) * np.sqrt(2 * np.pi) * least] = np.nan
+        for table in np.flatnonzero(np.isnan(found[:, -1])):
             found[table] = scaled._solve(int(table), levels)
         return unscaled(found, middle, half, top)
 
@@ -127,8 +140,13 @@ class Mixture:
         """Each log density's coefficients of 1, x and x²; shape (3, tables, components)."""
         pull = self.precision * self.centre
         # Single precision is ample once x is of order one, and its exponential is far faster.
-        terms = (self.log_height - 0.5 * pull * self.centre, pull, -0.5 * self.precision)
-        return np.array(terms, np.float32)
+        terms = np.empty((3, *pull.shape), np.float32)
+        terms[0], terms[1], terms[2] = (
+            self.log_height - 0.5 * pull * self.centre,
+            pull,
+            -0.5 * self.precision,
+        )
+        return terms
 
     def _solve(self, table: int, levels: tuple[float, ...]) -> Array:
         """A row like those of `integrate`, from the cumulative distribution on [-1, 1]."""

@@ -17,7 +17,8 @@ from analysis.models.model import Model
 MAX_DIMENSIONS = 3
 
 _FIRST_ORDERS = (1, 24, 24, 16)  # by the number of dimensions
-_MAX_NODES, _MAX_ORDER, _MAX_ROUNDS = 3_000_000, 2000, 200
+_MAX_NODES, _MAX_ROUNDS = 3_000_000, 200
+_PANEL = 64  # nodes; a long rule repeats this one, since finding its own nodes takes seconds
 # Changes between two rules, in posterior widths. Within the first, the coarser rule will do.
 # Within the second the finer one is far closer still, and is taken if a further one costs much.
 _SETTLED, _SETTLING = 5e-4, 1e-2
@@ -81,8 +82,11 @@ def _terms(points: Array, axis: int) -> Array:
 
 @cache
 def _unit_rule(order: int) -> tuple[Array, Array]:
-    x, weights = np.polynomial.legendre.leggauss(order)
-    return (x + 1) / 2, weights / 2
+    panels = order // _PANEL if order % _PANEL == 0 else 1
+    x, weights = np.polynomial.legendre.leggauss(order // panels)
+    return (np.arange(panels)[:, None] + (x + 1) / 2).ravel() / panels, np.tile(
+        weights / 2, panels
+    ) / panels
 
 
 @dataclass(frozen=True, eq=False)
@@ -145,6 +149,8 @@ def converge(
     for widening in _WIDENINGS:
         limits = (centre + 1.001 * widening * reach).clip(bounds[:, :1], bounds[:, 1:])
         rule, gaussians, marginal = _refine(model, limits, conditionals, measure)
+        if (limits == bounds).all():
+            return rule, gaussians, marginal
         peak = gaussians.log_peak
         likely = rule.nodes[(peak > peak.max(axis=1, keepdims=True) - DEPTH * 2 / 3).any(axis=0)]
         gaps = np.abs(np.array([likely.min(axis=0), likely.max(axis=0)]).T - limits)
@@ -163,7 +169,7 @@ def _refine(
     fewest = max(1, rule.order**dimensions // 5)
     for _ in range(_MAX_ROUNDS):
         gaussians = conditionals(rule.nodes)
-        peak = np.where(np.isfinite(rule.log_weights), gaussians.log_peak, -np.inf)
+        peak = gaussians.log_peak + np.where(np.isfinite(rule.log_weights), 0, -np.inf)
         top = peak.max(axis=1, keepdims=True)
         if not np.isfinite(top).all():
             raise InputError(f"{model}: E(z) is not real and positive within the priors")
@@ -188,8 +194,12 @@ def _refine(
                 return coarser
             if change <= _SETTLING and costly:
                 return found
-        coarser, rule = found, Rule(closer.region, rule.order * 3 // 2)
-        if rule.order**dimensions > _MAX_NODES or rule.order > _MAX_ORDER:
+        order = rule.order * 3 // 2
+        coarser, rule = (
+            found,
+            Rule(closer.region, order - order % _PANEL if order > 4 * _PANEL else order),
+        )
+        if rule.order**dimensions > _MAX_NODES:
             break
     raise OutOfReach("the quadrature did not converge for this model; use emcee")
 

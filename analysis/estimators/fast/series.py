@@ -14,7 +14,7 @@ DEPTH = 18.0  # densities below exp(-DEPTH) of the peak are neglected
 
 _LAST_TERMS = 1e-4  # a term of degree n moves the cumulative distribution by its size over n
 _FINER = 16  # steps of the cumulative distribution for each node, between which it is linear
-_TABLES_AT_ONCE = 128
+_TABLES_AT_ONCE = 512
 
 
 class Series(NamedTuple):
@@ -56,7 +56,10 @@ class Series(NamedTuple):
 
 def _invert(cdf: Array, levels: tuple[float, ...]) -> Array:
     """Where each row of `cdf`, tabulated evenly on [-1, 1], crosses each level."""
-    above = np.column_stack([(cdf >= np.float32(level)).argmax(axis=1) for level in levels])
-    upper, lower = np.take_along_axis(cdf, above, 1), np.take_along_axis(cdf, above - 1, 1)
+    rows, above = np.arange(len(cdf))[:, None], np.zeros((len(cdf), len(levels)), int)
+    for power in reversed(range(cdf.shape[1].bit_length())):  # a binary search
+        trial = np.minimum(above + 2**power, cdf.shape[1] - 1)
+        above = np.where(cdf[rows, trial - 1] < levels, trial, above)
+    upper, lower = cdf[rows, above], cdf[rows, above - 1]
     position = above - (upper - np.array(levels)) / (upper - lower)
     return 2 * position / (cdf.shape[1] - 1) - 1
