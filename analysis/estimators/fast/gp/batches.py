@@ -9,7 +9,7 @@ import numpy as np
 from scipy.special import ndtri
 
 from analysis.arrays import Array
-from analysis.estimators.fast.gp.grid import HyperparameterGrid, Surfaces
+from analysis.estimators.fast.gp.grid import CONTENDER, NEGLIGIBLE, HyperparameterGrid, Surfaces
 from analysis.estimators.fast.gp.surfaces import SHORT_TABLE, in_blocks
 from analysis.estimators.process import Process
 from analysis.posterior import Estimates
@@ -62,7 +62,10 @@ def estimates(
                 nearest = np.fmax(nearest, heights - heights.max())
         found = found.replacing(left, Estimates.join([answer.estimates for answer in answers]))
         left[left] = np.concatenate([answer.unresolved for answer in answers])
-        if left.sum() <= _WORTH_A_FINER_GRID or (grid := grid.refined(nearest)).size > _FINEST:
+        if left.sum() <= _WORTH_A_FINER_GRID:
+            break
+        grid = grid.refined(nearest, NEGLIGIBLE if marginalise else CONTENDER)
+        if grid.size > _FINEST:
             break
     return Found(found, left)
 

@@ -20,12 +20,12 @@ from analysis.estimators.process import ALPHAS, Process
 _END_CORRECTION = np.array([-7 / 12, 1 / 12])
 _FEWEST = 9  # nodes on a refined axis; every other one must still make a rule
 # Nodes this far below the best in ln L add nothing, even to the variance of H0.
-_NEGLIGIBLE = 20.0
+NEGLIGIBLE = 20.0
 # A change of 1 in ln evidence is taken as seriously as a shift of H0 by this many σ.
 _EVIDENCE_AS_SHIFT = 0.1
 _SETTLED = 0.01  # the `roughness` of a single fit, whose own error is then about 0.001σ
 _PILED_UP = 0.04  # the mean of ln ℓ, as a share of the way up its range
-_CONTENDER = 5.0  # in ln L: a summit this far below the best may hide the highest peak
+CONTENDER = 5.0  # in ln L: a summit this far below the best may hide the highest peak
 _MOST_SUMMITS = 6  # a narrow ridge shows as a row of them, which all lead to one peak
 _MOST_REFINEMENTS = 12  # enough for a peak 1e-5 wide
 _MOST_NODES = 500_000  # half a minute's work
@@ -139,7 +139,7 @@ class HyperparameterGrid(NamedTuple):
         terms = (surfaces.log_evidence + log_prior).reshape(len(surfaces.mean), -1)
         top = terms.max(axis=1, keepdims=True)
         # The floor stays clear of underflow, which is slow.
-        weights = np.exp(np.maximum(terms - top, -3 * _NEGLIGIBLE))
+        weights = np.exp(np.maximum(terms - top, -3 * NEGLIGIBLE))
         total = weights.sum(axis=1, keepdims=True)
         return weights / total, (top + np.log(total))[:, 0]
 
@@ -171,7 +171,7 @@ class HyperparameterGrid(NamedTuple):
         fewer = Surfaces(*(surface[:, ::2, ::2, ::2] for surface in surfaces))
         return self.moments(surfaces).distance(self.thinned().moments(fewer))
 
-    def refined(self, log_evidence: Array, depth: float = _NEGLIGIBLE) -> HyperparameterGrid:
+    def refined(self, log_evidence: Array, depth: float = NEGLIGIBLE) -> HyperparameterGrid:
         """A finer grid over the part of this one that is within `depth` of the highest ln L."""
         needed = log_evidence[0] > log_evidence.max() - depth
         along = (needed.any(axis=others) for others in ((1, 2), (0, 2), (0, 1)))
@@ -188,7 +188,7 @@ class HyperparameterGrid(NamedTuple):
         from scipy.ndimage import maximum_filter
 
         (heights,) = log_evidence
-        found = (heights == maximum_filter(heights, 3)) & (heights > heights.max() - _CONTENDER)
+        found = (heights == maximum_filter(heights, 3)) & (heights > heights.max() - CONTENDER)
         return [
             self.node(at) for at in np.argwhere(found)[np.argsort(-heights[found])[:_MOST_SUMMITS]]
         ]

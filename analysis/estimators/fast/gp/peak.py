@@ -17,6 +17,7 @@ _CRUDER = np.pad(np.linalg.inv(np.vander(_STENCIL[1:-1], increasing=True)), ((0,
 # In ln L. A summit of the grid this far below the best can still hide the highest peak, and
 # interpolation cannot rank peaks that are closer than a tie, on a grid of the usual width.
 _CONTENDER, _TIE, _TIE_WIDTH = 0.7, 0.001, 36
+_SMOOTH = 0.01  # in ln L, between the two stencils; larger errors make false summits on a ridge
 # Newton's steps, in cells: the most of them, the longest, one after which the stencil stays put
 # (or a summit midway would swap stencils for ever), and one that ends the climb.
 _MOST_STEPS, _LONG_STEP, _SHORT_STEP, _LAST_STEP = 30, 0.7, 0.2, 0.02
@@ -26,8 +27,8 @@ _MOST_STEPS, _LONG_STEP, _SHORT_STEP, _LAST_STEP = 30, 0.7, 0.2, 0.02
 def at_peak(log_evidence: Array, mean: Array, variance: Array, tops: Array) -> Array:
     """The three surfaces, each (tables, x, y), at the first one's maximum; shape (4, tables).
 
-    The fourth row is the doubt in the mean, which is infinite where the climb fails or ends in an
-    outermost cell. `tops` are the highest nodes' ln L.
+    The fourth row is the doubt in H0's interval, which is infinite where any climb fails or ends
+    in an outermost cell. `tops` are the highest nodes' ln L.
     """
     tables, width, height = log_evidence.shape
     out, weights = np.full((4, tables), -np.inf), np.empty((2, 3, _SIDE))
@@ -41,21 +42,24 @@ def at_peak(log_evidence: Array, mean: Array, variance: Array, tops: Array) -> A
             if not _is_summit(surface, row, column):
                 continue
             i, j, x, y, arrived = _climb(surface, row, column, weights)
+            if not (arrived and 1 < x < width - 2 and 1 < y < height - 2):
+                out[3, table] = np.inf
+                break
             value = _interpolate(surface, i, j, weights)[0]
             if value < out[0, table] - tie:
                 continue
             H0 = _interpolate(mean[table], i, j, weights)[0]
+            spread = _interpolate(variance[table], i, j, weights)[0]
             tied = value < out[0, table] + tie
             doubt = max(abs(H0 - out[1, table]), out[3, table]) if tied else 0.0
-            out[0, table], out[1, table] = value, H0
-            out[2, table] = _interpolate(variance[table], i, j, weights)[0]
+            out[0, table], out[1, table], out[2, table] = value, H0, spread
 
             _fill(weights, _CRUDER, x - i, y - j)
-            step_x, step_y = _newton(surface, i, j, weights)
-            cruder, dx, dy, _, _, _ = _interpolate(mean[table], i, j, weights)
-            doubt = max(doubt, abs(cruder - H0) + abs(dx * step_x + dy * step_y))
-            inside = 1 < x < width - 2 and 1 < y < height - 2
-            out[3, table] = doubt if arrived and inside else np.inf
+            step = _newton(surface, i, j, weights)
+            shift = _change(mean[table], i, j, weights, step, H0)
+            widening = _change(variance[table], i, j, weights, step, spread) / (2 * np.sqrt(spread))
+            smooth = abs(_interpolate(surface, i, j, weights)[0] - value) < _SMOOTH
+            out[3, table] = max(doubt, shift + widening) if smooth else np.inf
     return out
 
 
@@ -98,6 +102,15 @@ def _newton(surface: Array, i: int, j: int, weights: Array) -> tuple[float, floa
     return (dxy * dy - dyy * dx) / determinant, (dxy * dx - dxx * dy) / determinant
 
 
+@inlined
+def _change(
+    surface: Array, i: int, j: int, weights: Array, step: tuple[float, float], value: float
+) -> float:
+    """How far from `value` the surface may lie, by these weights and after this step."""
+    here, dx, dy, _, _, _ = _interpolate(surface, i, j, weights)
+    return abs(here - value) + abs(dx * step[0] + dy * step[1])
+
+
 @compiled
 def _fill(weights: Array, lagrange: Array, x: float, y: float) -> None:
     """Along each axis, the stencil's weights for a value and its first two derivatives."""
@@ -112,7 +125,7 @@ def _fill(weights: Array, lagrange: Array, x: float, y: float) -> None:
             weights[axis, 2, node] = second
 
 
-@compiled
+@inlined
 def _interpolate(surface: Array, i: int, j: int, weights: Array) -> tuple[float, ...]:
     """The value, gradient and curvature of the stencil centred on (i, j)."""
     value = dx = dy = dxx = dxy = dyy = 0.0
