@@ -31,6 +31,8 @@ def test_the_papers_gp_is_overconfident_and_the_calibrated_one_is_not(page):
     for truth in TRUTHS:
         assert found.column(truth, "68% coverage")["Calibrated GP"] > 66
         assert found.column(truth, "95% coverage")["Calibrated GP"] > 94
+        rms = found.column(truth, "Rms error")
+        assert rms["Calibrated GP"] == approx(rms["Paper's GP"], rel=0.1)
 
 
 def test_a_wrong_model_is_biased(page):
@@ -49,6 +51,18 @@ def test_the_approximations_match_the_exact_posterior(page):
     assert min(found["flat_p"], found["curved_p"]) > 0.005
     assert max(found.column("against_exact", "Median").values()) < 0.3
     assert max(found.column("against_exact", "68% width").values()) < 5
+
+
+def test_the_scores_give_the_first_versions_order(page):
+    found = page("beyond/version-2")
+    for truth in ("lcdm", "gp"):
+        score, rms = found.column(truth, "Log score"), found.column(truth, "Rms error")
+        bias, coverage = found.column(truth, "Bias"), found.column(truth, "68% coverage")
+        assert score["EMCEE"] > score["MAF"] > score["GP"] + 0.3
+        assert abs(bias["EMCEE"]) < abs(bias["MAF"]) < abs(bias["GP"])
+        assert rms["EMCEE"] - 0.05 < rms["MAF"] < rms["GP"]
+        assert max(coverage, key=lambda label: abs(coverage[label] - 68)) == "GP"
+        assert found["widest_score"] == approx(score["GP"], abs=0.1)
 
 
 def test_systematics_widen_the_error_and_measured_scaling_biases_it(page):

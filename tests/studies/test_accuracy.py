@@ -10,6 +10,7 @@ from scipy import stats
 import analysis as h0
 from analysis.studies.accuracy import calibration_ranks
 from analysis.studies.mocks import Envelope, mock_tables
+from analysis.studies.scoreboards import rankings
 
 LINE = h0.Truth("line", lambda z: 70 + 50 * z)
 
@@ -109,15 +110,16 @@ def test_coverage_with_probes_is_honest_only_if_they_are_redrawn(priors):
     assert real.sd.value < 0.6 * real.quoted_error.value
 
 
-def test_the_bands_of_om_and_w_cover(synthetic):
+@pytest.mark.parametrize(("estimator", "most"), [(h0.Exact(), 0.83), (h0.GP(), 0.95)])
+def test_the_bands_of_om_and_w_cover(synthetic, estimator, most):
     design, z = synthetic(precision=0.02), np.array([0.3, 1.2])
     truth = h0.Truth("flat", lambda z: 70 * h0.FLAT_LCDM.expansion(z, 0.3))
     mocks, held = mock_tables(design, truth, "realistic", 60, 0), []
     for index in range(len(mocks)):
-        found = h0.Exact().fit(mocks.table(index))
+        found = estimator.fit(mocks.table(index))
         Om, w = found.band("Om", z), found.band("w", z, Om0=0.3)
         held.append([(Om.q16 < 0.3) & (Om.q84 > 0.3), (w.q16 < -1) & (w.q84 > -1)])
-    np.testing.assert_allclose(np.mean(held, axis=0), 0.68, atol=0.15)
+    assert 0.53 < np.mean(held, axis=0).min() <= np.mean(held, axis=0).max() < most
 
 
 def test_the_gp_truth_is_one_that_the_probes_allow(cc33):
@@ -125,3 +127,11 @@ def test_the_gp_truth_is_one_that_the_probes_allow(cc33):
     truth = h0.simulate(cc33, fit, truth="gp", draws=2).truth
     z = np.array([0, 1, 2.3])
     np.testing.assert_allclose(truth.curve(z), fit["gp"].band("H", z).median, rtol=0.005)
+
+
+def test_rankings_tell_a_tie_from_a_difference(cc33):
+    study = h0.simulate(
+        cc33, {"narrow": Overconfident(), "a": h0.Exact(), "b": h0.Exact()}, draws=600
+    )
+    ranked = dict(rankings({"": study}).rows)
+    assert ranked["Log score"] == ranked["95% coverage"] == "a ≈ b > narrow"
