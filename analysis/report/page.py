@@ -67,6 +67,7 @@ def write_report(
     require_free(Path(folder), "report", [PAGE])
     require_count(draws)
     fitted = fit(table, methods, probes=probes, seed=seed)
+    fitted = replace(fitted, results=answer.ranked(fitted))
     studied, notes = fitted, fitted.provenance()
     if fitted.lineup.optional and "emcee" in fitted.checks and fitted.checks["emcee"].agrees:
         studied = replace(fitted, results={k: p for k, p in fitted.results.items() if k != "emcee"})

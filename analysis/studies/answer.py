@@ -68,8 +68,7 @@ def html(fit: Fit) -> str:
 
 def grid(fit: Fit) -> TextTable:
     """Every method in one table, as for a paper."""
-    order = sorted(fit.results, key=lambda label: (label != fit.headline, label in fit.checks))
-    table = parameters(fit, order)
+    table = parameters(fit, list(ranked(fit)))
     return TextTable(table.header, table.rows, notes=[*table.notes, *_notes(fit), *cautions(fit)])
 
 
@@ -131,6 +130,12 @@ def agreement(fit: Fit) -> list[str]:
 
 def lesser_warnings(fit: Fit) -> list[str]:
     return [f"{text.rstrip('.')}." for text in fit.warnings if text not in fit.cautions]
+
+
+def ranked(fit: Fit) -> dict[str, Posterior]:
+    """The headline first and its checks last."""
+    order = sorted(fit.results, key=lambda label: (label != fit.headline, label in fit.checks))
+    return {label: fit[label] for label in order}
 
 
 def _leading(fit: Fit) -> list[str]:
@@ -201,7 +206,7 @@ def _remarks(fit: Fit, label: str) -> Iterator[str]:
 def further(fit: Fit) -> Iterator[TextTable]:
     """The results that do not lead: other models in full, the rest in a line each."""
     rows, others = [], []
-    for label, posterior in fit.results.items():
+    for label, posterior in ranked(fit).items():
         if check := fit.checks.get(label):
             verdict = "agrees with" if check.agrees else "DISAGREES with"
             offsets = f"median {cell(check.shift, '+z.2f')}σ, width {cell(check.width, '+z.0%')}"
@@ -213,6 +218,4 @@ def further(fit: Fit) -> Iterator[TextTable]:
     if others:
         yield parameters(fit, others)
     if rows:
-        yield TextTable(
-            ["Method", "H0", "Role"], sorted(rows, key=lambda row: row[0] not in fit.checks)
-        )
+        yield TextTable(["Method", "H0", "Role"], rows)

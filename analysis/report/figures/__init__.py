@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any, NamedTuple, overload
 
 from matplotlib.axes import Axes
@@ -11,6 +12,7 @@ from analysis.errors import InputError, choose
 from analysis.posterior import Posterior
 from analysis.report.figures import curves, flows, mocks, posteriors, subsets
 from analysis.report.figures.style import Picture
+from analysis.studies import answer
 from analysis.studies.accuracy import Accuracy
 from analysis.studies.fitting import Fit
 from analysis.studies.leave_out import Influence
@@ -68,7 +70,10 @@ def drawings(subject: Subject) -> dict[str, Drawing]:
         }
     if not isinstance(subject, Result):
         raise TypeError(f"cannot draw a {type(subject).__name__}")
-    return _of_posteriors(subject)
+    ranked = (
+        replace(subject, results=answer.ranked(subject)) if isinstance(subject, Fit) else subject
+    )
+    return _of_posteriors(ranked)
 
 
 def _of_posteriors(result: Result[Posterior]) -> dict[str, Drawing]:
