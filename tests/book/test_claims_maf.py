@@ -9,33 +9,52 @@ pytestmark = pytest.mark.built
 
 def test_the_mafs_value_reproduces_and_its_error_does_not(page):
     maf = page("paper/maf")
-    assert maf["maf"] == approx(maf["exact"], abs=0.2)
+    assert maf["maf"] == approx(maf["exact"], abs=0.05 * maf.error("exact"))
     assert maf["maf"] == approx(maf["published"], abs=0.25 * maf.error("maf"))
     assert maf.error("maf") < maf.error("published") / 2
 
 
 def test_algorithms_agree_and_models_do_not(page):
     found = page("beyond/model-or-method")
-    fits = np.array(list(found.table("fits").values()))
-    assert np.ptp(fits, axis=1).max() < 0.25 and np.ptp(fits[:, 2]) > 1
-    subsets = found.table("subsets", 2)
-    flat, curved, wide = (subsets[model, "Exact"] for model in found.table("fits"))
-    for model in found.table("fits"):
-        np.testing.assert_allclose(subsets[model, "MAF"], subsets[model, "Exact"], atol=0.35)
-    assert curved[0] < flat[0] < wide[0]
-    assert flat[1] < 0 < curved[1] and abs(wide[1]) < curved[1] / 3
+    exact, errors = found.column("fits", "Exact"), found.column("fits", "Exact", part=1)
+    for method in ("EMCEE", "MAF"):
+        for model, median in found.column("fits", method).items():
+            assert median == approx(exact[model], abs=0.05 * errors[model])
+    assert np.ptp(list(exact.values())) > 1
+    for heading in ("Range", "Δ68%", "Δ95%"):
+        column = found.column("subsets", heading, labels=2)
+        for model in exact:  # to the accuracy that studies ask of a flow
+            assert column[model, "MAF"] == approx(column[model, "Exact"], abs=0.1 * errors[model])
+
+
+@pytest.mark.parametrize("method", ["MAF", "Exact"])
+def test_the_preference_for_low_redshift_belongs_to_one_prior(page, method):
+    def by_model(heading):
+        column = page("beyond/model-or-method").column("subsets", heading, labels=2)
+        return (column[model, method] for model in ("Flat", "Curved [0, 1]", "Curved [0, 2]"))
+
+    flat, curved, wide = by_model("Range")
+    assert curved < flat < wide
+    for heading in ("Δ68%", "Δ95%"):
+        flat, curved, wide = by_model(heading)
+        assert max(flat, wide) < 0 < curved
+
+
+def test_the_plain_flow_gets_its_width_right_before_its_medians(page):
+    found = page("beyond/model-or-method")
+    width, error = (found.column("training", h, labels=2) for h in ("Half-width", "Rms error"))
+    budgets = [budget for recipe, budget in error if recipe == "Plain"]
+    assert all(error["Plain", budget] > error["Ours", budget] for budget in budgets)
+    least, second, *_, most = budgets
+    assert width["Plain", least] > 2 * found["exact_width"]
+    assert width["Plain", second] == approx(found["exact_width"], rel=0.15)
+    assert error["Plain", second] > 3 * error["Plain", most]
 
 
 def test_what_can_account_for_the_published_error(page):
     found = page("beyond/model-or-method")
-    training, widths, paper = found.table("training", 2), found.table("widths"), found["published"]
-    plain, ours = (
-        np.array([row for key, row in training.items() if key[0] == name])
-        for name in ("Plain", "Ours")
-    )
-    exact = widths["Curved [0, 1]"][0]
-    assert plain[0, 1] > 2 * exact and plain[-2, 1] == approx(exact, rel=0.15)
-    assert (plain[:, 2] > ours[:, 2]).all()
-    assert widths["Curved [0, 2]"][0] < 0.55 * paper < widths["wCDM"][0] < paper
-    assert widths["Curved [0, 2]"][1] == approx(paper, rel=0.1)
+    paper, widths = found["published"], found.column("widths", "68% half-width")
+    assert widths["Curved [0, 1]"] < widths["Curved [0, 2]"] < 0.55 * paper
+    assert all(0.8 * paper < widths[model] < paper for model in ("wCDM", "CPL"))
+    assert found.column("widths", "95% half-width")["Curved [0, 2]"] == approx(paper, rel=0.1)
     assert found["widest_plain"] > paper

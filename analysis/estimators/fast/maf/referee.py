@@ -20,9 +20,9 @@ from analysis.models.model import Model
 from analysis.posterior import LEVELS, Estimates, Posterior, Summary
 from analysis.tables.batch import Batch
 
-MEDIAN, WIDTH = 0.05, 0.03  # H0's tolerances, as shares of its 68% half-width
-QUANTILES = 0.15  # for every parameter, in normal scores; twice this at the 95% limits
-STUDY_MEDIAN, STUDY_WIDTH = 0.1, 0.06  # rms over a sample of a study's tables
+_MEDIAN, _WIDTH = 0.05, 0.03  # H0's tolerances, as shares of its 68% half-width
+_QUANTILES = 0.15  # for every parameter, in normal scores; twice this at the 95% limits
+_STUDY_MEDIAN, _STUDY_WIDTH = 0.1, 0.06  # rms over a sample of a study's tables
 _CHUNKS, _TABLES = 3, 24  # that sample
 # Errors fall about as the square root of the training; allow this much luck besides.
 _LUCK = 2
@@ -68,9 +68,8 @@ class Referee:
             posterior = (method := Emcee(model, seed)).fit(likelihood)
         chunks = [batches[index] for index in _spread(len(batches), _CHUNKS)]
         sample = [chunk[_spread(len(chunk), _TABLES // len(chunks))] for chunk in chunks]
-        return cls(
-            Target.of(model, likelihood), posterior, [(b, method.fit_batch(b)) for b in sample]
-        )
+        spot_checks = [(batch, method.fit_batch(batch)) for batch in sample]
+        return cls(Target.of(model, likelihood), posterior, spot_checks)
 
     @property
     def name(self) -> str:
@@ -88,26 +87,16 @@ class Referee:
         samples = self.target.priors.from_normal(deviates)
         H0, truth = Summary.of_samples(samples[:, 0]), self.posterior.H0
         offset, ratio = H0.median - truth.median, H0.error / truth.error
-        errors = {
-            f"H0's median is off by {abs(offset) / truth.error:.2f}σ": offset
-            / truth.error
-            / MEDIAN,
-            f"H0's error is off by {abs(ratio - 1):.0%}": (ratio - 1) / WIDTH,
+        shift, width = abs(offset) / truth.error, abs(ratio - 1)
+        excesses = {
+            f"H0's median is off by {shift:.2f}σ": shift / _MEDIAN,
+            f"H0's error is off by {width:.0%}": width / _WIDTH,
+            **self._in_study(estimate),
         }
-        for draws, (name, summary) in zip(
-            samples.T, self.posterior.parameters.items(), strict=True
-        ):
-            errors[f"the distribution of {name} is off"] = _mismatch(draws, summary) / QUANTILES
-        if self.spot_checks:
-            ours = Estimates.join([estimate(batch) for batch, _ in self.spot_checks])
-            theirs = Estimates.join([known for _, known in self.spot_checks])
-            if not (ours.declined | theirs.declined).all():
-                median = np.sqrt(np.nanmean(((ours.median - theirs.median) / theirs.error) ** 2))
-                width = ours.rms_difference(theirs)[1]
-                errors[f"its medians in the study are off by {median:.2f}σ"] = median / STUDY_MEDIAN
-                errors[f"its errors in the study are off by {width:.0%}"] = width / STUDY_WIDTH
-        complaint = max(errors, key=lambda text: abs(errors[text]))
-        excess = abs(errors[complaint])
+        for index, (name, summary) in enumerate(self.posterior.parameters.items()):
+            mismatch = _mismatch(samples[:, index], summary)
+            excesses[f"the distribution of {name} is off"] = mismatch / _QUANTILES
+        excess, complaint = max((value, text) for text, value in excesses.items())
         log_weights = -(self.target.chi2(samples) + np.vecdot(deviates, deviates)) / 2 - log_q
         diagnostics = {
             "importance_efficiency": efficiency(log_weights),
@@ -116,6 +105,18 @@ class Referee:
             "converged": excess <= 1,
         }
         return Verdict(samples, {k: np.array(v) for k, v in diagnostics.items()}, excess, complaint)
+
+    def _in_study(self, estimate: Callable[[Batch], Estimates]) -> dict[str, float]:
+        errors = np.empty((2, 0))
+        for batch, known in self.spot_checks:
+            found = estimate(batch)
+            differences = np.array([found.median - known.median, found.error - known.error])
+            errors = np.hstack([errors, (differences / known.error)[:, ~np.isnan(differences[0])]])
+        shift, width = np.sqrt((errors**2).sum(axis=1) / max(1, errors.shape[1]))
+        return {
+            f"its medians in the study are off by {shift:.2f}σ": shift / _STUDY_MEDIAN,
+            f"its errors in the study are off by {width:.0%}": width / _STUDY_WIDTH,
+        }
 
 
 def efficiency(log_weights: Array) -> float:
