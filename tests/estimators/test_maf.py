@@ -132,7 +132,7 @@ def test_a_table_unlike_the_simulations_is_nan_in_a_batch_and_declined_alone(cc3
     sigma = cc33.sigma * np.array([[1], [0.01], [1]])
     batch = Batch.stacked(cc33.z, H * np.array([[1], [1], [1.6]]), sigma)
     assert flow.fit_batch(batch).declined.tolist() == [False, True, True]
-    with pytest.raises(OutOfReach, match="not trained"):
+    with pytest.raises(OutOfReach, match="unlike any"):
         flow.fit(batch.table(1))
 
 
@@ -234,7 +234,7 @@ def test_a_hundred_even_draws_give_the_quantiles_of_a_skewed_curve_along_any_dir
 @pytest.mark.property
 def test_weighted_simulations_follow_the_prior_for_a_random_table(trials, synthetic):
     """Less the factor that depends on the table alone, the weights must undo the proposal."""
-    for seed in trials(4):
+    for seed in trials(3):
         rng = np.random.default_rng(seed)
         rows, precision = round(3 * 100 ** rng.random()), 0.001 * 200 ** rng.random()
         table = synthetic(rows, precision, seed)

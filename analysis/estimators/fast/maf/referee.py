@@ -80,7 +80,9 @@ class Referee:
     ) -> Verdict:
         """For a flow's draws for the table, and its way to `estimate` others."""
         if np.isnan(deviates).any():
-            raise OutOfReach("the flow was not trained for a table like this; use " + self.name)
+            raise OutOfReach(
+                f"the table is unlike any that the flow was trained on; use {self.name}"
+            )
         # Sobol points come in a pattern, which thinning would pick up.
         order = np.random.default_rng(0).permutation(deviates.shape[1])
         deviates, log_q = deviates[0, order], log_q[0, order]
