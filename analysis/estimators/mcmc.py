@@ -25,7 +25,7 @@ _WALKERS = 128, 512  # the fewest and the most
 _BRANCHING = 4  # with this many parameters the search for branches is always of full size
 # Short steps along the differences of other walkers explore tails that the proposal seldom reaches.
 _LOCAL_SHARE, _SHORT_STEPS = 0.05, {"gamma0": 0.15, "sigma": 1.0}
-_SLOW_MIXING = 2.5  # past this τ the proposal is fitted again; the limit then doubles
+_FRESH_START = 2.0  # the τ that a refitted proposal should beat; each refit doubles it
 _KEPT_SAMPLES = 2**14
 _STUDY_SAMPLES = 700_000  # a small study shares these out, and so has longer chains
 
@@ -69,16 +69,16 @@ def sample(
     moves = [(move, 1 - _LOCAL_SHARE), (emcee.moves.DEMove(**_SHORT_STEPS), _LOCAL_SHARE)]
     sampler = emcee.EnsembleSampler(*start.shape, target.log_density, moves=moves, vectorize=True)
 
-    steps = _FIRST_STEPS
+    steps, times = _FIRST_STEPS, max(MIN_AUTOCORRELATION_TIMES, effective_samples / walkers)
     while sampler.iteration < max_steps:
         more = min(steps, max_steps) - sampler.iteration
         state = sampler.run_mcmc(state, more, skip_initial_state_check=True)
         positions = sampler.get_chain(discard=sampler.iteration // 16)
         tau = autocorrelation_time(positions)
-        needed = tau * max(MIN_AUTOCORRELATION_TIMES, effective_samples / walkers)
+        needed = tau * times
         if len(positions) >= needed:
             return Chain(positions, tau, float(sampler.acceptance_fraction.mean()), move.proposal)
-        if tau > _SLOW_MIXING * 2**refits:
+        if needed - len(positions) > _FRESH_START * 2**refits * times:
             # A proposal must not depend on the chain that it moves, so that chain starts again.
             move.use(move.proposal.refitted(sampler.get_chain(), sampler.get_log_prob(), rng))
             refits, steps = refits + 1, _FIRST_STEPS
