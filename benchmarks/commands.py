@@ -28,7 +28,8 @@ EVERYDAY = [
     "mrsa cc33 --method gp-opt",
     "mrsa cc33 --method gp-opt --draws all",
 ]
-ROWS, SUPERNOVAE = (15, 330, 2000), (40, 1000, 5000)
+ROWS = (15, 330, 1999)  # one short of the limit, so that a row can be added
+SUPERNOVAE = (40, 1000, 5000)
 BY_ROWS = [
     "data",
     "fit --method exact --add {folder}/point.txt",
@@ -81,7 +82,7 @@ def start_up() -> TextTable:
 def write_table(folder: Path, *, rows: int, correlated: bool) -> list[str]:
     """A synthetic table with errors of 5% to 20%; returns the arguments that read it."""
     rng = np.random.default_rng(rows)
-    z = rng.uniform(0.05, 2.2, rows - 1)  # --add brings the last row
+    z = rng.uniform(0.05, 2.2, rows)
     H = h0.FLAT_LCDM.H(z, _TRUTH)
     sigma = H * rng.uniform(0.05, 0.2, len(z))
     table = h0.Table(z, np.abs(rng.normal(H, sigma)), sigma)
