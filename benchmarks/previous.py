@@ -36,18 +36,24 @@ def same_H0(theirs: Cost, ours: Cost) -> str:
 
 def commands() -> Iterator[Race]:
     """The first fit trains the flow, and the short report compiles; neither is timed."""
-    fits, reports = [], []
-    for commit in (RELEASED, "HEAD"):
-        with checkout(commit):
-            command_cost("fit cc33")
-            command_cost("report cc33 --draws 20 --out short")
-            fits.append(min(command_cost("fit cc33 --json") for _ in range(3)))
-            reports.append(command_cost("report cc33 --out report"))
-    agreement = same_H0(*fits)
-    for work, (theirs, ours) in {"h0 fit cc33": fits, "h0 report cc33": reports}.items():
-        yield Race(
-            f"{work}, with the flow cached", PEER, theirs.seconds, ours.seconds, 2, agreement
-        )
+
+    def warm_up() -> Cost:
+        command_cost("fit cc33")
+        command_cost("report cc33 --draws 20 --out short")
+        return min(command_cost("fit cc33 --json") for _ in range(3))
+
+    with checkout(RELEASED):
+        old_fit, old_report = warm_up(), command_cost("report cc33 --out report").seconds
+    with checkout("HEAD"):
+        fit = warm_up()
+        agreement = same_H0(old_fit, fit)
+        yield Race("h0 fit cc33, cached", PEER, old_fit.seconds, fit.seconds, 2, agreement)
+        for work, methods in {
+            "h0 report cc33, where exact now stands for EMCEE in the studies": "",
+            "h0 report cc33, with all five methods named": "--method emcee,gp,gp-opt,maf,exact",
+        }.items():
+            seconds = command_cost(f"report cc33 --out report {methods}").seconds
+            yield Race(work, PEER, old_report, seconds, 2, agreement)
 
 
 def book() -> Iterator[Race]:

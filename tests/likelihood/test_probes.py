@@ -1,3 +1,6 @@
+import json
+import runpy
+
 import numpy as np
 import pytest
 from astropy.cosmology import FlatLambdaCDM, w0waCDM
@@ -6,6 +9,7 @@ from scipy.stats import multivariate_normal
 
 import analysis as h0
 from analysis.errors import InputError, OutOfReach
+from analysis.likelihood import releases
 from analysis.likelihood.distances import Distances
 from analysis.likelihood.files import MAX_ROWS, read_bao, read_supernovae
 from analysis.likelihood.releases import check_combination, load_probes
@@ -137,6 +141,16 @@ def test_each_layout_gives_the_plain_likelihood(tmp_path, layout, size):
     assert chi2(probe, CURVED, zero - 0.1) == pytest.approx(expected, abs=2e-3)
     determinant = np.linalg.slogdet(2 * np.pi * sample.covariance[2:, 2:])[1]
     assert probe.log_normalisation == pytest.approx(-determinant / 2)
+
+
+def test_a_remade_compression_reads_back_with_the_full_chi2(tmp_path, monkeypatch):
+    sample = Sample(tmp_path)
+    summary = runpy.run_path(str(releases.DATA / "compress_supernovae.py"))["summary"]
+    (tmp_path / "remade.json").write_text(json.dumps(summary(*sample.write("des"))))
+    monkeypatch.setattr(releases, "DATA", tmp_path)
+    probe = releases.BUNDLED["des-dovekie"]("remade")
+    expected = sample.chi2(CURVED.comoving_transverse_distance(sample.z).value, -0.1)
+    assert chi2(probe, CURVED, -0.1) == pytest.approx(expected, abs=2e-3)
 
 
 def rippled(height, frequency):
