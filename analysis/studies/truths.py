@@ -71,13 +71,13 @@ def gp_truth(data: Data) -> Truth:
         name, fitted = "the best-fit GP", fit_one(GP(marginalise=False), likelihood)
     except OutOfReach:
         name, fitted = "the marginalised GP", fit_one(GP(), likelihood)
-    curve = partial(np.interp, xp=grid, fp=fitted.curves(grid)[0].mean(axis=0))
+    mean = fitted.curves(grid)[0].mean(axis=0)
 
     def scattered(z: Array, rng: np.random.Generator) -> Array:
         H = (anchored_gp(table) if fitted.method == "gp-opt" else fitted).curves(grid)[0]
         return rng.normal(np.interp(z, grid, H.mean(axis=0)), np.interp(z, grid, H.std(axis=0)))
 
-    return Truth(name, curve, scattered)
+    return Truth(name, lambda z: np.interp(z, grid, mean), scattered)
 
 
 def anchored_gp(table: Table) -> Posterior:
