@@ -83,12 +83,12 @@ class Recovery:
 
     @property
     def quoted_error(self) -> Measured:
-        """The mean of the errors that the method gives: half the 16-84% range."""
+        """The mean of the errors that the method gives, each half the 16-84% range."""
         return statistics.mean(self._answered.error)
 
     @property
     def log_score(self) -> Measured:
-        """The mean of ln p(true H0), with p per km/s/Mpc. Higher is better: it rewards a narrow
+        """The mean of ln p(true H0), with p per km/s/Mpc. Higher is better. It rewards a narrow
         posterior, and punishes one that misses."""
         return statistics.mean(self._answered.log_density(self.true_H0))
 

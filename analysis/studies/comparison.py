@@ -92,7 +92,7 @@ def compare(
 
     Args:
         table: The chronometers.
-        models: A list or a comma list of names, of `FILE.py:NAME`, or of `Model`s.
+        models: A list or a comma list; each is a name, `FILE.py:NAME` or a `Model`.
         probes: As for `fit`.
         priors: Replacements, each for every model or probe that has that parameter.
         seed: Fixes the chains.
