@@ -24,7 +24,8 @@ _FIRST_STEPS = 64  # 50 autocorrelation times if nearly every step is a fresh dr
 _WALKERS = 128, 512  # the fewest and the most
 _BRANCHING = 4  # with this many parameters the search for branches is always of full size
 # Short steps along the differences of other walkers explore tails that the proposal seldom reaches.
-_LOCAL_SHARE, _SHORT_STEPS = 0.05, {"gamma0": 0.15, "sigma": 1.0}
+_SHORT_STEPS = {"gamma0": 0.15, "sigma": 1.0}
+_LOCAL_SHARE = 0.01  # of the steps are such, for each parameter
 _FRESH_START = 2.0  # the τ that a refitted proposal should beat; each refit doubles it
 _KEPT_SAMPLES = 2**14
 _STUDY_SAMPLES = 700_000  # a small study shares these out, and so has longer chains
@@ -66,7 +67,8 @@ def sample(
     # emcee takes a seed only in this form, and ignores any other in silence.
     state = emcee.State(start, random_state=np.random.RandomState(rng.integers(2**32)).get_state())
     move = ProposalMove(Proposal.fitted(cloud, rng))
-    moves = [(move, 1 - _LOCAL_SHARE), (emcee.moves.DEMove(**_SHORT_STEPS), _LOCAL_SHARE)]
+    local = _LOCAL_SHARE * len(target.priors)
+    moves = [(move, 1 - local), (emcee.moves.DEMove(**_SHORT_STEPS), local)]
     sampler = emcee.EnsembleSampler(*start.shape, target.log_density, moves=moves, vectorize=True)
 
     steps, times = _FIRST_STEPS, max(MIN_AUTOCORRELATION_TIMES, effective_samples / walkers)

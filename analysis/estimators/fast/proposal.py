@@ -17,7 +17,7 @@ _FREEDOM = 8  # tails heavy enough that no walker sticks in one
 _FLATTENING = 0.7
 _MOST_STRESS = 10  # how many times a point may count when the proposal is fitted again
 _FITTED_POINTS = 2**14
-_ROUNDS = 8  # of expectation and maximisation
+_ROUNDS = 8  # of expectation and maximisation; fewer components settle sooner
 _POINTS_PER_TERM = 8  # a component needs this many for each of its numbers
 
 
@@ -55,7 +55,7 @@ class Proposal:
 
         seeds = _spread_out(points, count, rng)
         log_shares = seeds @ points.T - np.vecdot(seeds, seeds)[:, None] / 2
-        for _ in range(1 if count == 1 else _ROUNDS * (2 if finely else 1)):
+        for _ in range(min(count, _ROUNDS) * (2 if finely else 1)):
             shares = np.exp((log_shares - log_shares.max(axis=0)).clip(-60))
             sums = shares / shares.sum(axis=0) @ terms.T
             moments = np.empty((count, dimensions + 1, dimensions + 1))
@@ -63,7 +63,7 @@ class Proposal:
             sizes, means = sums[:, 0], moments[:, 0, 1:]
             covariances = moments[:, 1:, 1:] - means[:, :, None] * means[:, None, :]
             # A component of only a few points would collapse, so it borrows the typical shape.
-            pooled = np.tensordot(sizes / len(cloud), covariances, 1)
+            pooled = covariances.T @ sizes / len(cloud)
             covariances += pooled * (1 + sizes / dimensions)[:, None, None] ** -3
             roots = np.linalg.cholesky(covariances + 1e-12 * np.eye(dimensions))
             # |L⁻¹(x - μ)|² = (1, x) MᵀM (1, x)ᵀ with M = L⁻¹ (-μ, I).

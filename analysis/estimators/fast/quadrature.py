@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
+from itertools import combinations_with_replacement
 
 import numpy as np
 
@@ -76,7 +77,7 @@ class Region:
 
 def _terms(points: Array, axis: int) -> Array:
     later = np.column_stack([np.ones(len(points)), points[:, axis + 1 :]])
-    first, second = np.triu_indices(later.shape[1])
+    first, second = zip(*combinations_with_replacement(range(later.shape[1]), 2), strict=True)
     return later[:, first] * later[:, second]
 
 
