@@ -24,11 +24,13 @@ _MOST_STEPS, _LONG_STEP, _SHORT_STEP, _LAST_STEP = 30, 0.7, 0.2, 0.02
 
 
 @compiled
-def at_peak(log_evidence: Array, mean: Array, variance: Array, tops: Array) -> Array:
+def at_peak(
+    log_evidence: Array, mean: Array, variance: Array, tops: Array, wariness: Array
+) -> Array:
     """The three surfaces, each (tables, x, y), at the first one's maximum; shape (4, tables).
 
     The fourth row is the doubt in H0's interval, which is infinite where any climb fails or ends
-    in an outermost cell. `tops` are the highest nodes' ln L.
+    in an outermost cell. `tops` are the highest nodes' ln L; `wariness` scales the doubt along y.
     """
     tables, width, height = log_evidence.shape
     out, weights = np.full((4, tables), -np.inf), np.empty((2, 3, _SIDE))
@@ -59,7 +61,9 @@ def at_peak(log_evidence: Array, mean: Array, variance: Array, tops: Array) -> A
             shift = _change(mean[table], i, j, weights, step, H0)
             widening = _change(variance[table], i, j, weights, step, spread) / (2 * np.sqrt(spread))
             smooth = abs(_interpolate(surface, i, j, weights)[0] - value) < _SMOOTH
-            out[3, table] = max(doubt, shift + widening) if smooth else np.inf
+            out[3, table] = (
+                max(doubt, (shift + widening) * wariness[round(y)]) if smooth else np.inf
+            )
     return out
 
 
