@@ -81,7 +81,7 @@ def minimise(
 
 
 def _near_identity(q: flows.Flow) -> flows.Flow:
-    """Start near q = N(0, 1), the least-squares answer. Exactly there, skewness has no gradient."""
+    """Start near q = N(0, 1), the least-squares answer. The default weights break its symmetry."""
     for layer in q.modules():
         if isinstance(layer, transforms.MaskedAffineAutoregressiveTransform):
             # Outputs alternate between a scale, before softplus, and a shift.
