@@ -1,5 +1,6 @@
 """Every fast route of the GP against the plain one, on random tables."""
 
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -40,7 +41,7 @@ def random_batch(rng, table, kind):
     rows = len(table)
     if kind in ("subsets", "one out"):
         dropped = 1 if kind == "one out" else rng.integers(1, rows - 2)
-        return Batch.of(table, np.sort(np.argsort(rng.random((3, rows)))[:, :dropped]))
+        return Batch.of(table, np.sort(np.argsort(rng.random((5, rows)))[:, :dropped]))
     z = table.z * (rng.uniform(0.9, 1.1, (3, rows)) if kind == "unrelated" else 1)
     H = np.abs(history(z) + table.noise.colour(rng.standard_normal((3, rows))))
     return Batch.stacked(z, H, table.sigma, table.correlation)
@@ -61,7 +62,7 @@ def test_batches_match_single_fits(trials, kind):
         gp, table = random_gp(rng), random_table(rng, int(4 * 40 ** rng.random()))
         batch = random_batch(rng, table, kind)
         case = trial, gp, len(table)
-        assert_close(gp.fit_batch(batch), Estimator.fit_batch(gp, batch), 0.05, case)
+        assert_close(gp.fit_batch(batch)[:3], Estimator.fit_batch(gp, batch[:3]), 0.05, case)
 
 
 @pytest.mark.property
@@ -87,23 +88,28 @@ def test_knots_and_curves_match_the_plain_formula(trials):
 
 
 def test_the_papers_subsets_need_no_plain_fit_and_survive_single_precision(cc33):
-    dropped = np.sort(np.argsort(np.random.default_rng(0).random((20_000, 33)))[:, :7])
+    dropped = np.sort(np.argsort(np.random.default_rng(0).random((5000, 33)))[:, :7])
     for gp in (h0.GP(), h0.GP(marginalise=False)):
         single, double = (
             batches.estimates(gp.process, gp.marginalise, Batch.of(cc33, rows), LEVELS).estimates
-            for rows in (dropped, dropped[:500])
+            for rows in (dropped, dropped[:400])
         )
         assert single.declined.mean() < 1e-3
-        assert_close(single[:500], double, 0.003, gp)
+        assert_close(single[:400], double, 0.003, gp)
 
 
-def test_a_grid_too_coarse_for_a_table_says_so(cc33):
+def test_a_grid_too_coarse_for_a_table_is_refined(cc33):
     rng = np.random.default_rng(0)
     wavy = history(cc33.z) + 20 * np.sin(9 * cc33.z)
     table = h0.Table(cc33.z, rng.normal(wavy, 0.1), np.full(33, 0.1))
     gp = h0.GP(mean="zero")
-    assert batches.estimates(gp.process, True, Batch.of(table), LEVELS).unresolved.all()
-    assert gp.fit_batch(Batch.of(table)).median[0] == gp.fit(table).H0.median
+    grid, batch = Grid.of(gp.process), Batch.of(table)
+    coarse, found = grid.moments(condition(gp.process, table, grid)), gp.fit(table).H0
+    fine = Grid(*(replace(axis, count=6 * axis.count - 5) for axis in grid))
+    _, (mean,), (sd,) = fine.moments(condition(gp.process, table, fine))
+    assert abs(coarse.sd[0] / sd - 1) > 0.005
+    assert (found.mean, found.sd) == pytest.approx((mean, sd), abs=0.002 * sd)
+    assert gp.fit_batch(batch).sd[0] == pytest.approx(sd, rel=0.005)
 
 
 @pytest.mark.parametrize("method", ["gp", "gp-opt"])

@@ -20,8 +20,7 @@ MOST_MARGINALISED = 5_000_000
 # In σ, for the cruder sum or stencil that checks each answer. The answer itself is then good to
 # about 0.01σ.
 _ROUGH_SUM, _ROUGH_PEAK = 0.05, 0.05
-_WORTH_A_FINER_GRID = 2  # tables; fewer are fitted sooner one by one
-_MOST_GRIDS, _FINEST = 4, 10_000  # and so are any that need more grids, or more nodes, than this
+_MOST_GRIDS, _FINEST = 4, 10_000  # past so many grids, or nodes, tables are fitted one by one
 _NODES_AT_ONCE = 2**21  # summed over tables, which is some hundred megabytes
 
 
@@ -51,7 +50,7 @@ def estimates(
     # `fit` declines a table with one redshift, which only a very small subset can be.
     if batch.rows - batch.dropped.shape[1] <= np.unique(batch.z[0], return_counts=True)[1].max():
         return Found(found, left)
-    for _ in range(_MOST_GRIDS):
+    for attempt in range(_MOST_GRIDS):
         tables = batch if left.all() else batch[left]
         step = len(tables) if tables.dropped.shape[1] > 1 else _NODES_AT_ONCE // grid.size
         parts = (tables[start : start + step] for start in range(0, len(tables), step))
@@ -62,7 +61,7 @@ def estimates(
                 nearest = np.fmax(nearest, heights - heights.max())
         found = found.replacing(left, Estimates.join([answer.estimates for answer in answers]))
         left[left] = np.concatenate([answer.unresolved for answer in answers])
-        if left.sum() <= _WORTH_A_FINER_GRID:
+        if left.sum() <= attempt:  # each grid costs more, until the tables' own fits are quicker
             break
         grid = grid.refined(nearest, NEGLIGIBLE if marginalise else CONTENDER)
         if grid.size > _FINEST:

@@ -16,9 +16,10 @@ from analysis.tables.batch import Batch
 
 SHORT_TABLE = 100  # rows; past this, knots are quicker than factorising K + C at every node
 _WORST_CONDITION = 1e12  # of K + C, which still leaves four digits
-# Very many subsets are twice as quick in single precision. That serves if they keep most rows of
+# Many subsets are twice as quick in single precision. That serves if they keep most rows of
 # a table like the paper's, for then the dropped rows' block of (K + C)⁻¹ is far from singular.
-_MANY, _MILD = 20_000, 1e7
+_MANY, _MILD = 500, 1e7
+_FEW_SUBSETS = 4  # too few to repay inverting K + C at every node
 _LONG_SUBSETS_AT_ONCE = 16
 
 
@@ -54,7 +55,8 @@ def on_knots(process: Process, batch: Batch) -> Callable[[HyperparameterGrid], S
 def in_blocks(process: Process, batch: Batch, grid: HyperparameterGrid) -> Iterator[Surfaces]:
     """For a few tables at a time, in their order."""
     subsets, unrelated = bool(batch.dropped.size), len(batch.z) > 1
-    if (batch.shares_design if subsets else unrelated) and is_ordinary(process, batch):
+    compiled = batch.shares_design and len(batch) > _FEW_SUBSETS if subsets else unrelated
+    if compiled and is_ordinary(process, batch):
         # Numba is slow to load, and single fits do without it.
         from analysis.estimators.fast.gp import elimination
 
