@@ -35,7 +35,8 @@ sphinx:
   config:
     language: en
     numfig: false  # _ext/bookkeeping/numbering.py has two series
-    longest_chapters: [beyond/every-subset, beyond/model-or-method, beyond/error-bars, paper/maf]
+    longest_chapters:
+      [beyond/every-subset, beyond/model-or-method, paper/redshift, paper/mrsa, beyond/error-bars]
     myst_heading_anchors: 3
     bibtex_reference_style: author_year
     bibtex_default_style: et-al

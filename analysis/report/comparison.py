@@ -87,10 +87,12 @@ def among_repeats(
             published()["table2"][name] + published()["table3"][name],
             strict=True,
         ):
-            start, stop = np.percentile(found, [2.5, 97.5])
-            ours = Number(value, (stop - value, value - start), ".2f")
-            rows.append([f"{label}: {quantity}", ours, paper, cell(np.mean(found < paper), ".1%")])
-    return TextTable(["Quantity", "Ours", "Published", "Repeats below published"], rows)
+            start, middle, stop = np.percentile(found, [2.5, 50, 97.5])
+            repeated = Number(middle, (stop - middle, middle - start), ".2f")
+            share = cell(np.mean(found < paper), ".1%")
+            rows.append([f"{label}: {quantity}", value, repeated, paper, share])
+    header = ["Quantity", "Every subset", "Repeats", "Published", "Repeats below published"]
+    return TextTable(header, rows)
 
 
 def against_exact(pairs: Mapping[str, tuple[Spread | Recovery, Spread | Recovery]]) -> TextTable:

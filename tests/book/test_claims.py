@@ -69,6 +69,8 @@ def test_the_redshift_halves_have_the_published_signs_and_smaller_sizes(page):
     for method in METHODS:
         paper, ours = values[key := ("68% range, low − high", method)]
         assert 0 < ours / paper < 1 and abs(ours) > 2 * errors[key]
+        assert abs(pull(halves, "halves", "95% range, low − high", method)) < 2
+    assert abs(pull(halves, "halves", "68% range, low − high", "GP")) < 2
     _, ours = values[key := ("95% range, low − high", "EMCEE")]
     assert abs(ours) < 2 * errors[key]
 

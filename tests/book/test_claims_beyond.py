@@ -12,7 +12,7 @@ def test_where_the_published_values_fall_among_repeats(page):
     below = found.column("repeats", "Repeats below published")
     for method in ("Flat", "GP"):
         assert all(10 < below[f"{method}: {name}"] < 90 for name in ("95% range", "Median offset"))
-        ours, paper, _ = found.table("repeats")[f"{method}: 68% range, low − high"]
+        ours, _, paper, _ = found.table("repeats")[f"{method}: 68% range, low − high"]
         assert paper < ours < 0
     outside = {name for name, share in below.items() if share in (0, 100)}
     assert outside == {"Flat: Mode offset", "Flat: 68% range, low − high"}
@@ -40,6 +40,7 @@ def test_subset_scatter_is_ordinary_but_largest_for_the_gp(page):
     columns = {method: found.column("scatter", method) for method in ("Flat", "GP", "Curved")}
     for column in columns.values():
         assert column["Their ratio"] < 1 and 5 < column["Mocks with more"] < 95
+    assert [k for k, c in columns.items() if c["Scatter"] > c["Expected scatter"]] == ["GP"]
     for quantity in ("Scatter", "Posterior's width", "Their ratio"):
         assert max(columns, key=lambda method: columns[method][quantity]) == "GP"
     assert found["scatter_marginalised"] < 0.6 * found["scatter_GP"]

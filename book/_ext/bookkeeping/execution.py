@@ -106,6 +106,9 @@ def execute(chapter: Chapter, environment: dict[str, str]) -> Run:
                 answer_prose(client, record, asked, len(cells))
     except (CellExecutionError, ChapterError) as error:
         raise ChapterError(f"{chapter.name} failed:\n{error}") from None
+    for _, cell in cells:
+        for output in cell.outputs:
+            output.get("data", {}).pop(DATA, None)  # MyST-NB would warn of it
     record["quoted"] = {
         expression.removeprefix("page."): answer["data"][DATA]["value"]
         for expression, answer in record["values"].items()
