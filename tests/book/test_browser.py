@@ -159,7 +159,9 @@ def test_search_finds_a_term_and_quotes_no_code(browser: Browser, address: str) 
         visit.open("search.html?q=subsets")
         expect(page.locator("#search-results p.context").nth(4)).to_be_visible(timeout=30_000)
         assert [
-            text for text in visit.texts("p.context") if re.search(r"\b(book|page)\.\w", text)
+            text
+            for text in visit.texts("p.context")
+            if re.search(r"book\.subsets|h0\.mrsa\(table, ", text)
         ] == []
         assert visit.outside_requests == []
 

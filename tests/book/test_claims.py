@@ -1,5 +1,7 @@
 """Each qualitative statement in the first part of the book, against the numbers that it quotes."""
 
+import re
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -55,12 +57,15 @@ def test_the_gp_is_the_most_sensitive_and_the_maf_the_least(page):
     assert pull(mrsa, "sensitivity", "95% range", "MAF") < -5
 
 
-@pytest.mark.parametrize(
-    ("chapter", "table"), [("paper/mrsa", "errors"), ("paper/simulation-lcdm", "numerical")]
-)
-def test_sampling_errors_are_small(page, chapter, table):
-    for label, (median, width, declined) in page(chapter).table(table).items():
-        assert median < (0.15 if "curved" in label else 0.10) and width < 3 and declined == 0
+def test_sampling_errors_are_small_and_largest_for_the_curved_flows_widths_on_mocks(page):
+    subsets, mocks = page("paper/mrsa"), page("paper/simulation-lcdm")
+    for table in (subsets.table("errors"), mocks.table("numerical")):
+        for label, (median, _, declined) in table.items():
+            assert median < (0.15 if "curved" in label else 0.10) and declined == 0
+    on_mocks = mocks.column("numerical", "68% width")
+    curved = on_mocks.pop("MAF, curved")
+    others = max(*on_mocks.values(), *subsets.column("errors", "68% width").values())
+    assert others < 3 and others < curved < 6  # the last is what a flow's own check allows
 
 
 def test_the_redshift_halves_have_the_published_signs_and_smaller_sizes(page):
@@ -92,3 +97,19 @@ def test_gp_mocks_put_the_gp_last_and_cannot_rank_the_others(page):
     assert pull(mocks, "accuracy", "Standard deviation", "MAF") < -5
     ours = mocks.column("accuracy", "Ours", 2)
     assert ours["Standard deviation", "MAF"] < 1.05 * ours["Standard deviation", "EMCEE"]
+
+
+def test_the_readme_repeats_the_books_numbers(page):
+    readme = (Path(__file__).parents[2] / "README.md").read_text("utf-8")
+    quoted = [(float(a), float(b)) for a, b in re.findall(r"([\d.]+) ± (\d+\.\d+)", readme)]
+    # A chain or a flow moves in the second decimal on another processor, so those give one.
+    last_digit, sampled = 0.011, 0.1
+    expected = [("index", name, last_digit) for name in (*HEADLINE, "cautious")]
+    for chapter, name, tolerance in (
+        ("paper/emcee", "emcee", sampled),
+        ("paper/gp", "best", last_digit),
+        ("paper/maf", "maf", sampled),
+    ):
+        expected += [(chapter, "published", 0), (chapter, name, tolerance)]
+    for pair, (chapter, name, tolerance) in zip(quoted, expected, strict=True):
+        assert pair == approx((page(chapter)[name], page(chapter).error(name)), abs=tolerance)

@@ -15,7 +15,7 @@ from in_kernel import DATA
 from .chapter import EVAL
 from .values import answer_to
 
-_DENSITY = re.compile(r"(?<=Ω)([mkΛ])\b")
+_SUBSCRIPT = re.compile(r"(?:(?<=Ω)|(?<=\br)_)([mkΛd])\b")  # as in Ωm and r_d
 
 
 def short_name(expression: str) -> str:
@@ -86,7 +86,7 @@ def entry(cell: dict[str, Any]) -> nodes.entry:
         errors = nodes.inline("", f" {plus}"), nodes.inline("", f" {minus}")
         parts = [nodes.Text(value), nodes.inline("", "", *errors, classes=["errors"])]
     else:
-        pieces = enumerate(_DENSITY.split(cell["text"]))
+        pieces = enumerate(_SUBSCRIPT.split(cell["text"]))
         parts = [nodes.subscript("", text) if i % 2 else nodes.Text(text) for i, text in pieces]
     classes = ["number"] if cell["numeric"] else []
     content = [nodes.paragraph("", "", *parts)] if cell["text"] else []

@@ -8,6 +8,7 @@ from sphinx.environment import BuildEnvironment
 from sphinx.util.docutils import SphinxRole
 
 from .chapter import one_line, read_record
+from .table_layout import UNBROKEN_CELL
 
 
 def answer_to(env: BuildEnvironment, expression: str) -> dict[str, Any]:
@@ -26,7 +27,9 @@ class Eval(SphinxRole):
         if "text/markdown" in forms:
             code = "\n".join(forms["text/markdown"].splitlines()[1:-1])
             return [nodes.literal_block(code, code, language="python", classes=["excerpt"])], []
-        return [nodes.inline("", plain_value(forms), classes=["quoted"])], []
+        text = plain_value(forms)
+        classes = ["quoted", "value"] if len(text) <= UNBROKEN_CELL else ["quoted"]
+        return [nodes.inline("", text, classes=classes)], []
 
 
 def plain_value(forms: dict[str, Any]) -> str:
