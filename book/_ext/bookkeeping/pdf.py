@@ -1,4 +1,4 @@
-"""Fit the book to pdflatex: no code cells, Unicode symbols, and tables as wide as the page."""
+"""Fit the book to pdflatex: no code cells but the manual's examples, Unicode, and table widths."""
 
 from docutils import nodes
 from pylatexenc.latexencode import get_builtin_uni2latex_dict
@@ -38,7 +38,8 @@ def remove_code(app: Sphinx, page: nodes.document, docname: str) -> None:
     if app.builder.format != "latex":
         return
     for source in notebook_elements(page, "cell_code_source"):
-        source.parent.remove(source)
+        if "show-input" not in source.parent.get("cell_metadata", {}).get("tags", []):
+            source.parent.remove(source)
     # On a page with no table to name, the opening cell shows nothing but a style for JupyterLab.
     for output in notebook_elements(page, "cell_code_output"):
         if not output.astext().strip() and not output.next_node(nodes.image):

@@ -22,8 +22,13 @@ def authors(children: Any, context: Any) -> Text:
 class EtAl(Style):
     def __init__(self) -> None:
         super().__init__(abbreviate_names=True)
+        # The usual order puts a collaboration's name, which is in braces, after Z.
+        key = self.sorting_style.sorting_key
+        self.sort = lambda works: sorted(works, key=lambda w: [k.strip(" {") for k in key(w)])
 
     def format_names(self, role: str, as_sentence: bool = True) -> Any:
+        if role != "author":
+            return super().format_names(role, as_sentence)
         return sentence[authors] if as_sentence else authors
 
 
