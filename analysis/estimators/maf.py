@@ -34,7 +34,7 @@ if TYPE_CHECKING:
 
 MAX_PARAMETERS = 5  # besides H0; the context grows as the square of their number
 _LAYERS, _WIDTH = 4, 24  # three layers missed the curved model's width by 3%
-_DRAWS, _BATCH_DRAWS = 2**14, 2**7  # for one table, and for each table of a study
+_DRAWS, _BATCH_DRAWS = 2**14, 2**8  # for one table, and for each table of a study
 _EFFORTS = (1, 2, 5)  # multiples of the budget, tried in turn
 _SIMULATED_AT_ONCE = 4096  # their arrays stay in the processor's cache
 
@@ -137,8 +137,8 @@ class MAF(Parametric):
         flow: Set by `prepared`; without it, a flow is trained for the table at hand.
     """
 
-    simulations: int = 250_000
-    steps: int = 900
+    simulations: int = 400_000
+    steps: int = 1400
     compress: bool = True
     flow: Flow | None = field(default=None, repr=False)
     name = "maf"

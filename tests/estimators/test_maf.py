@@ -48,7 +48,7 @@ def test_one_flow_matches_the_exact_posterior_on_subsets_and_mocks(cc33, model):
     for batch in (subsets, mocks_of(cc33, 100), unrelated[:]):
         ours, theirs = (method.fit_batch(batch, DENSITY_LEVELS) for method in (flow, exact))
         median, width = ours.rms_difference(theirs)
-        allowed = 0.025 if batch.shares_design else 0.05
+        allowed = 0.025 if batch.shares_design else 0.03
         assert median < 0.035 * theirs.error.mean() and width < allowed
         np.testing.assert_array_equal(ours.declined, theirs.declined)
         assert abs(np.mean(ours.log_density(68) - theirs.log_density(68))) < allowed
