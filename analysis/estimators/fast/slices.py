@@ -80,7 +80,7 @@ class Slices:
         return np.fmax(total, -np.inf)
 
     def matched(self, guesses: Mixture) -> Mixture:
-        """Gaussians like the slices, starting from `guesses`. Those that are not exact are `rough`."""
+        """Gaussians like the slices, found from `guesses`. The inexact ones are `rough`."""
         bounds = self.H0_prior.bounds
         reach = _PARABOLA_REACH * guesses.precision[0] ** -0.5
         low, high = (
