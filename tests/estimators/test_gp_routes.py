@@ -130,3 +130,11 @@ def test_a_curve_that_bends_too_fast_is_declined_alone_and_in_a_batch(cc33):
     with pytest.raises(h0.OutOfReach, match="bend"):
         h0.GP().fit(batch.table(1))
     assert h0.GP().fit_batch(batch).declined.tolist() == [False, True, True, True]
+
+
+@pytest.mark.parametrize("average", [True, False])
+def test_subsets_may_keep_few_rows_of_a_precise_table(synthetic, average):
+    gp, table = h0.GP(mean="zero", marginalise=average), synthetic(rows=60, precision=0.002)
+    dropped = np.sort(np.argsort(np.random.default_rng(0).random((5, 60)))[:, :53])
+    batch = Batch.of(table, dropped)
+    assert_close(gp.fit_batch(batch), Estimator.fit_batch(gp, batch), 0.05, gp)

@@ -58,7 +58,7 @@ def estimates(
         for surfaces in (block for part in parts for block in in_blocks(process, part, grid)):
             answers.append(summarise(grid, surfaces, levels))
             for heights in surfaces.log_evidence[answers[-1].unresolved]:
-                nearest = np.fmax(nearest, heights - heights.max())
+                nearest = np.maximum(nearest, np.nan_to_num(heights - heights.max()))
         found = found.replacing(left, Estimates.join([answer.estimates for answer in answers]))
         left[left] = np.concatenate([answer.unresolved for answer in answers])
         if left.sum() <= attempt:  # each grid costs more, until the tables' own fits are quicker
@@ -72,8 +72,11 @@ def estimates(
 def _averaged(
     process: Process, grid: HyperparameterGrid, surfaces: Surfaces, levels: tuple[float, ...]
 ) -> Found:
+    spoilt = np.isnan(surfaces.log_evidence).any(axis=(1, 2, 3))  # by rounding
+    for surface in surfaces:
+        surface[spoilt] = 1
     quantiles, sd = grid.mixture(surfaces).marginal(levels).quantiles, grid.moments(surfaces).sd
-    rough = ~(grid.roughness(surfaces) < _ROUGH_SUM)
+    rough = spoilt | ~(grid.roughness(surfaces) < _ROUGH_SUM)
     declined = rough | grid.wants_shorter(process, surfaces)
     return Found(Estimates(levels, quantiles, sd).declining(declined), rough)
 

@@ -55,14 +55,15 @@ def on_knots(process: Process, batch: Batch) -> Callable[[HyperparameterGrid], S
 def in_blocks(process: Process, batch: Batch, grid: HyperparameterGrid) -> Iterator[Surfaces]:
     """For a few tables at a time, in their order."""
     subsets, unrelated = bool(batch.dropped.size), len(batch.z) > 1
-    compiled = batch.shares_design and len(batch) > _FEW_SUBSETS if subsets else unrelated
-    if compiled and is_ordinary(process, batch):
+    # The dropped rows' block of (K + C)⁻¹ nears singular if they are many and the table precise.
+    mild = batch.dropped.shape[1] <= batch.rows / 4, _condition(process, batch) < _MILD
+    shared = batch.shares_design and len(batch) > _FEW_SUBSETS and any(mild)
+    if (shared if subsets else unrelated) and is_ordinary(process, batch):
         # Numba is slow to load, and single fits do without it.
         from analysis.estimators.fast.gp import elimination
 
         if subsets:
-            mild = batch.dropped.shape[1] <= batch.rows / 4 and _condition(process, batch) < _MILD
-            single = mild and len(batch) >= _MANY
+            single = all(mild) and len(batch) >= _MANY
             yield from elimination.subsets(
                 process, batch, grid, np.float32 if single else np.float64
             )
