@@ -87,7 +87,7 @@ def _at_peak(grid: HyperparameterGrid, surfaces: Surfaces, levels: tuple[float, 
     planes = zip(*(surface.swapaxes(0, 1) for surface in surfaces), strict=True)
     # In the wide cells far from σf's centre, the cruder stencil errs little more than the full one.
     wariness = 1 + 2 * np.log(grid.amplitude.values / grid.amplitude.centre) ** 2
-    peaks = [at_peak(*plane, plane[0].max(axis=(1, 2)), wariness) for plane in planes]
+    peaks = [at_peak(ln_L, H0, var, ln_L.max(axis=(1, 2)), wariness) for ln_L, H0, var in planes]
     _, mean, variance, doubt = peaks[0] if len(peaks) == 1 else _best_alpha(np.array(peaks))
     sd = np.sqrt(np.where((doubt / _ROUGH_PEAK) ** 2 < variance, variance, np.nan))
     return Found(Estimates(levels, mean[:, None] + sd[:, None] * ndtri(levels), sd), np.isnan(sd))

@@ -64,8 +64,8 @@ class Axis:
 
     @cached_property
     def _t(self) -> Array:
-        ends = np.arcsinh(np.log([self.low / self.centre, self.high / self.centre]))
-        return np.linspace(*ends, self.count)
+        first, last = np.arcsinh(np.log([self.low / self.centre, self.high / self.centre]))
+        return np.linspace(first, last, self.count)
 
     @cached_property
     def values(self) -> Array:
@@ -103,14 +103,12 @@ class HyperparameterGrid(NamedTuple):
         odd = not for_peaks
         alpha = Axis(*ALPHAS, 0.2, 12 + odd) if process.has_alpha else Axis(1, 1, 1, 1)
         if process.is_calibrated:  # its narrow ranges hold gentle surfaces
-            centres = (
-                float(np.sqrt(low * high)) for low, high in (process.lengths, process.amplitudes)
-            )
+            centres = [math.sqrt(low * high) for low, high in (process.lengths, process.amplitudes)]
             counts = (9, 13) if odd else (12, 16)
         else:  # they bend most where ℓ is near the span of the redshifts and σf near H itself
-            centres, counts = iter((1.2, 130.0)), (36 + odd, 16 + odd)
-        length = Axis(*process.lengths, next(centres), counts[0])
-        return cls(alpha, length, Axis(*process.amplitudes, next(centres), counts[1]))
+            centres, counts = [1.2, 130.0], (36 + odd, 16 + odd)
+        length = Axis(*process.lengths, centres[0], counts[0])
+        return cls(alpha, length, Axis(*process.amplitudes, centres[1], counts[1]))
 
     @classmethod
     def at(cls, alpha: float, length: float, amplitude: float) -> HyperparameterGrid:

@@ -129,7 +129,8 @@ class Proposal:
         cls, process: Process, batch: Batch, probes: tuple[Probe, ...], share: float
     ) -> Proposal:
         """For the average table of the batch, with a `share` of its weight."""
-        grid, z_max = HyperparameterGrid.of(process), max(p.z.max() for p in (batch, *probes))
+        grid = HyperparameterGrid.of(process)
+        z_max = max(batch.z.max(), *(probe.z.max() for probe in probes))
 
         def chronometers(knots: Array) -> KnotData:
             averages = (x.mean(axis=0, keepdims=True) for x in KnotData.of(batch, knots).statistics)
