@@ -29,6 +29,7 @@ from analysis.tables.batch import Batch
 
 _ELEMENTS_AT_ONCE, _MOST_ELEMENTS = 2**19, 2 * 10**7
 _PILOTS = 8  # tables on which the nodes must have converged
+_ROUGH_ORDER = 60  # past this, a rough sum is not the fault of too few nodes
 _CLEARANCE = 4  # standard deviations between a table's mean and an open end of the shared range
 
 
@@ -60,19 +61,21 @@ def together(
         if gaussian:
             return gaussians[tables].marginal(levels)
         slices = Slices.at(others, rule.nodes)
-        return _on_one_range(
-            slices, rule, chronometers(slices.points)[tables], gaussians[tables], levels
-        )
+        own = chronometers(slices.points)[tables]
+        found = _on_one_range(slices, rule, own, gaussians[tables], levels)
+        if np.isnan(found.sd).all() and rule.order > _ROUGH_ORDER:
+            raise OutOfReach("the tables' posteriors are too narrow for one range of H0")
+        return found
 
     try:
         pilots = slice(None, None, max(1, len(batch) // _PILOTS))
         rule, gaussians, _ = converge(model, conditionals, partial(marginal, tables=pilots))
+        found = marginal(rule, gaussians, slice(None))
     except OutOfReach:
         return Estimates.none(levels, len(batch))
     finer = others.resolving(likely_points(others, rule, gaussians)) if probes else others
     if finer is not others:
         return together(model, batch, finer.probes, levels)
-    found = marginal(rule, gaussians, slice(None))
     return Estimates(levels, found.quantiles, found.sd)
 
 
