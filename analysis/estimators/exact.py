@@ -20,7 +20,7 @@ from analysis.posterior import LEVELS, Estimates, Summary
 from analysis.tables.batch import Batch
 
 # Tables in one piece of work, by the number of shape parameters: about the same number of nodes.
-_CHUNK_SIZES = (8192, 2048, 256, 32)
+_CHUNK_SIZES = (8192, 4096, 256, 32)
 
 
 def gaussians_in_H0(slices: Slices) -> Mixture:

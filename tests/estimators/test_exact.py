@@ -6,6 +6,7 @@ import analysis as h0
 from analysis.likelihood.joint import Target
 from analysis.likelihood.releases import load_probes
 from analysis.posterior import LEVELS
+from analysis.tables.batch import Batch
 
 
 def brute_force(table, model, *ranges, count=400):
@@ -200,3 +201,12 @@ def test_slope_and_deceleration_match_the_closed_form(synthetic):
     curves = h0.Exact().fit(synthetic(precision=1e-4)).reconstruct([0, 1])
     np.testing.assert_allclose(curves.q.median, [-0.55, 1.5 * 2.4 / 3.1 - 1], atol=1e-3)
     assert curves.slope.median[0] == pytest.approx(70 * 0.45, rel=1e-3)
+
+
+def test_a_table_unlike_the_rest_of_its_batch_is_not_cut_off(synthetic):
+    table = synthetic(precision=0.01)
+    H = np.tile(table.H, (40, 1))
+    H[1] = h0.FLAT_LCDM.H(table.z, np.array([70, 0.5]))
+    batch = Batch.stacked(table.z, H, table.sigma)
+    expected = h0.Exact().fit(batch.table(1)).H0
+    assert h0.Exact().fit_batch(batch).median[1] == pytest.approx(expected.median, abs=1e-3)

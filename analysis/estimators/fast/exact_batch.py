@@ -7,8 +7,7 @@ probes and priors add is the same for every table.
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import replace
-from functools import partial
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -28,7 +27,8 @@ from analysis.posterior import Estimates
 from analysis.tables.batch import Batch
 
 _ELEMENTS_AT_ONCE, _MOST_ELEMENTS = 2**19, 2 * 10**7
-_PILOTS = 8  # tables on which the nodes must have converged
+_PILOTS = 12  # tables on which the nodes must have converged
+_RIM_DEPTH = 9.0  # in ln p; a Gaussian has 1e-5 of its mass beyond that
 _ROUGH_ORDER = 60  # past this, a rough sum is not the fault of too few nodes
 _CLEARANCE = 4  # standard deviations between a table's mean and an open end of the shared range
 
@@ -39,44 +39,62 @@ def together(
     """NaN for the tables that this route cannot do to full accuracy."""
     if model.uses_H0:
         return Estimates.none(levels, len(batch))
-    others, prior, chronometers = (
-        Target(model, probes),
-        model.parameters["H0"],
-        _chronometers(model, batch),
+    others, pilots = Target(model, probes), batch[:: 1 + len(batch) // _PILOTS]
+    few, every = (_Tables(others, _chronometers(model, b), len(b), levels) for b in (pilots, batch))
+    try:
+        rule, gaussians, _ = converge(model, few.conditionals, few.marginal)
+        likely = likely_points(others, rule, gaussians)
+        gaussians = every.conditionals(rule.nodes)
+        peaks = gaussians.log_peak
+        gaussians = replace(gaussians, log_height=gaussians.log_height + rule.log_weights)
+        found = every.marginal(rule, gaussians)
+    except OutOfReach:
+        return Estimates.none(levels, len(batch))
+    finer = others.resolving(likely) if probes else others
+    if finer is not others:
+        return together(model, batch, finer.probes, levels)
+    # The pilots chose the region, so another table's posterior may reach beyond it.
+    rim = peaks[:, rule.rim(model.shape_priors.coordinates.bounds)].max(axis=1, initial=-np.inf)
+    return Estimates(levels, found.quantiles, found.sd).declining(
+        rim > peaks.max(axis=1) - _RIM_DEPTH
     )
-    gaussian = not probes and isinstance(prior, Uniform | Normal)
 
-    def conditionals(nodes: Array) -> Mixture:
-        if len(batch) * len(nodes) > _MOST_ELEMENTS:
+
+@dataclass(frozen=True, eq=False)
+class _Tables:
+    """The `count` tables behind `chronometers`, each with the same `others`: probes and priors."""
+
+    others: Target
+    chronometers: Callable[[Array], Mixture]
+    count: int
+    levels: tuple[float, ...]
+
+    @property
+    def _are_gaussian(self) -> bool:
+        simple = isinstance(self.others.model.parameters["H0"], Uniform | Normal)
+        return simple and not self.others.probes
+
+    def conditionals(self, nodes: Array) -> Mixture:
+        if self.count * len(nodes) > _MOST_ELEMENTS:
             raise OutOfReach("so many nodes for every table would fill the memory")
-        slices = Slices.at(others, nodes)
-        own = chronometers(slices.points)
-        if gaussian:
+        slices = Slices.at(self.others, nodes)
+        own, prior = self.chronometers(slices.points), slices.H0_prior
+        if self._are_gaussian:
             return replace(own, log_height=own.log_height + slices.log_prior).under(prior)
         low, median, high = prior.from_normal(np.array([-1.0, 0, 1]))
         guess = np.array([[0], [median], [(2 / (high - low)) ** 2]]) + np.zeros(len(nodes))
         return own.times(slices.matched(Mixture(*guess[:, None])))
 
-    def marginal(rule: Rule, gaussians: Mixture, tables: slice) -> Marginal:
-        if gaussian:
-            return gaussians[tables].marginal(levels)
-        slices = Slices.at(others, rule.nodes)
-        own = chronometers(slices.points)[tables]
-        found = _on_one_range(slices, rule, own, gaussians[tables], levels)
+    def marginal(self, rule: Rule, gaussians: Mixture) -> Marginal:
+        if self._are_gaussian:
+            return gaussians.marginal(self.levels)
+        slices = Slices.at(self.others, rule.nodes)
+        found = _on_one_range(
+            slices, rule, self.chronometers(slices.points), gaussians, self.levels
+        )
         if np.isnan(found.sd).all() and rule.order > _ROUGH_ORDER:
             raise OutOfReach("the tables' posteriors are too narrow for one range of H0")
         return found
-
-    try:
-        pilots = slice(None, None, max(1, len(batch) // _PILOTS))
-        rule, gaussians, _ = converge(model, conditionals, partial(marginal, tables=pilots))
-        found = marginal(rule, gaussians, slice(None))
-    except OutOfReach:
-        return Estimates.none(levels, len(batch))
-    finer = others.resolving(likely_points(others, rule, gaussians)) if probes else others
-    if finer is not others:
-        return together(model, batch, finer.probes, levels)
-    return Estimates(levels, found.quantiles, found.sd)
 
 
 def _chronometers(model: Model, batch: Batch) -> Callable[[Array], Mixture]:

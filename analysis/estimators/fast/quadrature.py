@@ -120,6 +120,11 @@ class Rule:
         with np.errstate(divide="ignore"):
             return np.log(self.sides).sum(axis=1)
 
+    def rim(self, bounds: Array) -> Array:
+        """The mask of outermost nodes, wherever the region ends before the priors' `bounds` do."""
+        low, high = self.nodes - self.sides > bounds[0], self.nodes + self.sides < bounds[1]
+        return ((self._index == 0) & low | (self._index == self.order - 1) & high).any(axis=1)
+
     def within(self, cells: Array, unit: Array) -> tuple[Array, Array]:
         """Points at the fractions `unit` of the way across `cells`, and each log volume there."""
         weights, index = _unit_rule(self.order)[1], self._index[cells]
