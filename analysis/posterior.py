@@ -1,15 +1,14 @@
-"""What estimators return: a posterior for one table, and estimates for a batch."""
+"""What an estimator returns for one table."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import KW_ONLY, astuple, dataclass, field
+from collections.abc import Callable, Mapping
+from dataclasses import KW_ONLY, dataclass, field
 from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.special import ndtri
 
 from analysis.arrays import Array
 from analysis.models import derived
@@ -223,98 +222,3 @@ class Posterior:
 
 def _redshifts(z: ArrayLike) -> Array:
     return np.asarray(z, dtype=float).ravel()
-
-
-@dataclass(frozen=True, eq=False)
-class Estimates:
-    """H0 for each table of a batch; NaN for a table that `fit` would refuse or decline.
-
-    Attributes:
-        levels: The probabilities at which quantiles were taken.
-        quantiles: Shape (tables, levels).
-        sd: Posterior standard deviations, shape (tables,).
-    """
-
-    levels: tuple[float, ...]
-    quantiles: Array
-    sd: Array
-
-    @classmethod
-    def of_draws(cls, H0: Array, levels: tuple[float, ...]) -> Estimates:
-        """For one table."""
-        return cls(levels, np.quantile(H0, levels)[None], H0.std(keepdims=True))
-
-    @classmethod
-    def of_posterior(cls, posterior: Posterior, levels: tuple[float, ...]) -> Estimates:
-        """The samples give those quantiles that the summary lacks."""
-        known = dict(zip(LEVELS, astuple(posterior.H0), strict=False))
-        sampled = np.quantile(posterior.samples[:, 0], levels)
-        quantiles = [known.get(level, x) for level, x in zip(levels, sampled, strict=True)]
-        return cls(levels, np.array([quantiles]), np.array([posterior.H0.sd]))
-
-    @classmethod
-    def none(cls, levels: tuple[float, ...], tables: int = 1) -> Estimates:
-        return cls(levels, np.full((tables, len(levels)), np.nan), np.full(tables, np.nan))
-
-    @classmethod
-    def join(cls, parts: Sequence[Estimates]) -> Estimates:
-        columns = zip(*(part.arrays.values() for part in parts), strict=True)
-        return cls(parts[0].levels, *map(np.concatenate, columns))
-
-    @property
-    def arrays(self) -> dict[str, Array]:
-        return {"quantiles": self.quantiles, "sd": self.sd}
-
-    def __len__(self) -> int:
-        return len(self.sd)
-
-    def __getitem__(self, tables: slice | Array) -> Estimates:
-        return Estimates(self.levels, self.quantiles[tables], self.sd[tables])
-
-    @property
-    def declined(self) -> Array:
-        """The mask of tables without an answer."""
-        return np.isnan(self.sd)
-
-    def replacing(self, tables: Array, others: Estimates) -> Estimates:
-        """With `others` in place of the `tables` of a mask."""
-        quantiles, sd = self.quantiles.copy(), self.sd.copy()
-        quantiles[tables], sd[tables] = others.quantiles, others.sd
-        return Estimates(self.levels, quantiles, sd)
-
-    def declining(self, tables: Array) -> Estimates:
-        return self.replacing(tables, Estimates.none(self.levels))
-
-    def at(self, levels: tuple[float, ...]) -> Estimates:
-        """With only some of the levels."""
-        return Estimates(levels, np.column_stack([*map(self.quantile, levels)]), self.sd)
-
-    def quantile(self, level: float) -> Array:
-        return self.quantiles[:, self.levels.index(level)]
-
-    @property
-    def median(self) -> Array:
-        return self.quantile(0.5)
-
-    @property
-    def error(self) -> Array:
-        """Half the 16-84% range."""
-        return (self.quantile(0.84) - self.quantile(0.16)) / 2
-
-    def log_density(self, H0: float) -> Array:
-        """ln p(H0), from estimates at `DENSITY_LEVELS`.
-
-        The normal score s = Φ⁻¹(P(< H0)) is taken to be linear between the quantiles and beyond
-        them, so that p = φ(s) ds/dH0. That is exact for a Gaussian.
-        """
-        scores, tables = ndtri(self.levels), np.arange(len(self))
-        above = (self.quantiles < H0).sum(axis=1).clip(1, len(scores) - 1)
-        low, high = self.quantiles[tables, above - 1], self.quantiles[tables, above]
-        slope = (scores[above] - scores[above - 1]) / (high - low)
-        return np.log(slope / np.sqrt(2 * np.pi)) - (scores[above] + slope * (H0 - high)) ** 2 / 2
-
-    def rms_difference(self, yardstick: Estimates) -> tuple[float, float]:
-        """Of the medians, and fractionally of the 68% widths, over the tables that both answer."""
-        errors = np.array([self.median - yardstick.median, self.error / yardstick.error - 1])
-        median, width = np.sqrt(np.nanmean(errors**2, axis=1)).tolist()
-        return median, width

@@ -6,9 +6,10 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable
 
 from analysis.errors import InputError
+from analysis.estimators.estimates import Estimates
 from analysis.likelihood.joint import Likelihood
 from analysis.likelihood.probe import Probe
-from analysis.posterior import LEVELS, Estimates, Posterior
+from analysis.posterior import LEVELS, Posterior
 from analysis.tables.batch import Batch
 
 MAX_TABLES = 20_000_000

@@ -8,6 +8,7 @@ import numpy as np
 
 from analysis.arrays import Array
 from analysis.errors import OutOfReach
+from analysis.estimators.estimates import Estimates
 from analysis.estimators.fast import exact_batch
 from analysis.estimators.fast.draws import likely_points, weighted_draws
 from analysis.estimators.fast.mixture import Marginal, Mixture
@@ -16,7 +17,7 @@ from analysis.estimators.fast.slices import Slices
 from analysis.estimators.parametric import Answer, Parametric
 from analysis.likelihood.joint import Likelihood, Target
 from analysis.likelihood.probe import Probe
-from analysis.posterior import LEVELS, Estimates, Summary
+from analysis.posterior import LEVELS, Summary
 from analysis.tables.batch import Batch
 
 # Tables in one piece of work, by the number of shape parameters: about the same number of nodes.

@@ -16,6 +16,7 @@ import numpy as np
 from analysis.arrays import Array
 from analysis.errors import InputError, OutOfReach, choose
 from analysis.estimators.base import Estimator
+from analysis.estimators.estimates import Estimates
 from analysis.estimators.fast.gp import batches, curves, joint
 from analysis.estimators.fast.gp.grid import HyperparameterGrid, Surfaces, converged
 from analysis.estimators.fast.gp.surfaces import is_ordinary, on_knots
@@ -23,7 +24,7 @@ from analysis.estimators.kernels import KERNELS, MEANS
 from analysis.estimators.process import CALIBRATED, USUAL, Mean, Process, Range
 from analysis.likelihood.joint import Data, Likelihood
 from analysis.likelihood.probe import Probe
-from analysis.posterior import LEVELS, Estimates, Posterior
+from analysis.posterior import LEVELS, Posterior
 from analysis.tables.batch import Batch
 from analysis.tables.table import Table
 

@@ -18,13 +18,14 @@ from threadpoolctl import threadpool_limits
 
 from analysis.arrays import Array
 from analysis.errors import InputError, OutOfReach
+from analysis.estimators.estimates import Estimates
 from analysis.estimators.fast.maf.encoders import Compressed, Encoder, Raw
 from analysis.estimators.fast.maf.examples import ContextStatistics, Examples
 from analysis.estimators.fast.maf.referee import Referee, Verdict
 from analysis.estimators.parametric import Answer, Parametric
 from analysis.likelihood.joint import Data, Likelihood, Target
 from analysis.likelihood.probe import Probe
-from analysis.posterior import LEVELS, Estimates
+from analysis.posterior import LEVELS
 from analysis.support import cache
 from analysis.tables.batch import Batch
 

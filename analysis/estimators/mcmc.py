@@ -10,12 +10,13 @@ import numpy as np
 
 from analysis.arrays import Array
 from analysis.errors import OutOfReach
+from analysis.estimators.estimates import Estimates
 from analysis.estimators.fast.proposal import Proposal
 from analysis.estimators.fast.tempering import bridge_evidence, temper
 from analysis.estimators.parametric import Answer, Parametric, resolved
 from analysis.likelihood.joint import Data, Likelihood, Target
 from analysis.likelihood.probe import Probe
-from analysis.posterior import LEVELS, Estimates, Summary
+from analysis.posterior import LEVELS, Summary
 from analysis.tables.batch import Batch
 
 MIN_AUTOCORRELATION_TIMES = 50

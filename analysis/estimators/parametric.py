@@ -15,13 +15,14 @@ from scipy.special import chdtrc
 from analysis.arrays import Array
 from analysis.errors import InputError, OutOfReach
 from analysis.estimators.base import Estimator
+from analysis.estimators.estimates import Estimates
 from analysis.estimators.fast.best_fit import best_fit
 from analysis.estimators.fast.emulator import emulated
 from analysis.likelihood.joint import Data, Likelihood, Target
 from analysis.models.builtin import FLAT_LCDM
 from analysis.models.model import DEFAULT_H0_PRIOR, Model
 from analysis.models.priors import Custom, Prior
-from analysis.posterior import LEVELS, Curves, Diagnostics, Estimates, Posterior, Summary
+from analysis.posterior import LEVELS, Curves, Diagnostics, Posterior, Summary
 from analysis.tables.batch import Batch
 
 _CHECKED_DRAWS = 256  # on which the probes confirm their accuracy

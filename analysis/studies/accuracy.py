@@ -10,11 +10,12 @@ import numpy as np
 
 from analysis.arrays import Array
 from analysis.errors import InputError, choose
+from analysis.estimators.estimates import Estimates
 from analysis.estimators.exact import Exact
 from analysis.estimators.lineup import Methods
 from analysis.estimators.parametric import Parametric
 from analysis.likelihood.releases import Probes
-from analysis.posterior import DENSITY_LEVELS, Estimates, Measured
+from analysis.posterior import DENSITY_LEVELS, Measured
 from analysis.studies import statistics
 from analysis.studies.fitting import Fit, as_setup, require_count
 from analysis.studies.mocks import RECIPES, MockProbes, mock_tables, noisy_copies

@@ -17,8 +17,9 @@ from threadpoolctl import threadpool_limits
 
 from analysis.errors import InputError
 from analysis.estimators.base import Estimator
+from analysis.estimators.estimates import Estimates
 from analysis.likelihood.probe import Probe
-from analysis.posterior import LEVELS, Estimates
+from analysis.posterior import LEVELS
 from analysis.support import cache
 from analysis.support.progress import progress_bar
 from analysis.support.workers import on_cluster, on_cores

@@ -11,9 +11,10 @@ import numpy as np
 
 from analysis.arrays import Array
 from analysis.estimators.base import Estimator
+from analysis.estimators.estimates import Estimates
 from analysis.estimators.lineup import Methods
 from analysis.likelihood.releases import Probes
-from analysis.posterior import MEDIAN, Estimates
+from analysis.posterior import MEDIAN
 from analysis.studies import statistics
 from analysis.studies.fitting import Fit, as_setup, require_count
 from analysis.studies.mocks import mock_tables

@@ -10,10 +10,11 @@ from threadpoolctl import threadpool_limits
 
 from analysis.errors import OutOfReach
 from analysis.estimators.base import Estimator
+from analysis.estimators.estimates import Estimates
 from analysis.estimators.lineup import Lineup, Methods, as_lineup
 from analysis.likelihood.joint import Data, Likelihood
 from analysis.likelihood.releases import Probes, check_combination, load_probes
-from analysis.posterior import LEVELS, Estimates, Posterior
+from analysis.posterior import LEVELS, Posterior
 from analysis.studies.runner import DrawProbes, Runner, Tables, chunks
 from analysis.tables.table import Table
 

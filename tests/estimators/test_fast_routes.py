@@ -5,9 +5,10 @@ import pytest
 from scipy import stats
 
 import analysis as h0
+from analysis.estimators.estimates import Estimates
 from analysis.estimators.fast.mixture import Mixture
 from analysis.likelihood.releases import load_probes
-from analysis.posterior import DENSITY_LEVELS, LEVELS, Estimates
+from analysis.posterior import DENSITY_LEVELS, LEVELS
 from analysis.tables.batch import Batch
 
 pytestmark = pytest.mark.property

@@ -13,6 +13,7 @@ import numpy as np
 
 from analysis.arrays import Array
 from analysis.errors import OutOfReach
+from analysis.estimators.estimates import Estimates
 from analysis.estimators.fast.draws import likely_points
 from analysis.estimators.fast.mixture import Marginal, Mixture, integrate, unscaled
 from analysis.estimators.fast.quadrature import Rule, converge
@@ -23,7 +24,6 @@ from analysis.likelihood.knots import Knots, KnotStatistics
 from analysis.likelihood.probe import Probe
 from analysis.models.model import Model
 from analysis.models.priors import Normal, Uniform
-from analysis.posterior import Estimates
 from analysis.tables.batch import Batch
 
 _ELEMENTS_AT_ONCE, _MOST_ELEMENTS = 2**19, 2 * 10**7
@@ -92,7 +92,7 @@ class _Tables:
         found = _on_one_range(
             slices, rule, self.chronometers(slices.points), gaussians, self.levels
         )
-        if np.isnan(found.sd).all() and rule.order > _ROUGH_ORDER:
+        if self.count <= _PILOTS and np.isnan(found.sd).any() and rule.order > _ROUGH_ORDER:
             raise OutOfReach("the tables' posteriors are too narrow for one range of H0")
         return found
 

@@ -9,10 +9,10 @@ import numpy as np
 from scipy.special import ndtri
 
 from analysis.arrays import Array
+from analysis.estimators.estimates import Estimates
 from analysis.estimators.fast.gp.grid import CONTENDER, NEGLIGIBLE, HyperparameterGrid, Surfaces
 from analysis.estimators.fast.gp.surfaces import SHORT_TABLE, in_blocks
 from analysis.estimators.process import Process
-from analysis.posterior import Estimates
 from analysis.tables.batch import Batch
 
 MOST_MARGINALISED = 5_000_000

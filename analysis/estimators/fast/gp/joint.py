@@ -15,6 +15,7 @@ import numpy as np
 
 from analysis.arrays import Array
 from analysis.errors import OutOfReach
+from analysis.estimators.estimates import Estimates
 from analysis.estimators.fast.gp import curves
 from analysis.estimators.fast.gp.fixed_length import FixedLengthGP, knot_surfaces
 from analysis.estimators.fast.gp.grid import HyperparameterGrid, converged
@@ -24,7 +25,7 @@ from analysis.likelihood.joint import Likelihood
 from analysis.likelihood.knots import Compression, KnotStatistics
 from analysis.likelihood.probe import Parabola, Probe
 from analysis.models.priors import Prior
-from analysis.posterior import LEVELS, Estimates, Summary
+from analysis.posterior import LEVELS, Summary
 from analysis.tables.batch import Batch
 
 _FLAT = np.zeros(())

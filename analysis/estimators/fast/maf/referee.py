@@ -14,10 +14,11 @@ from scipy.special import ndtri
 
 from analysis.arrays import Array
 from analysis.errors import OutOfReach
+from analysis.estimators.estimates import Estimates
 from analysis.estimators.parametric import Parametric
 from analysis.likelihood.joint import Likelihood, Target
 from analysis.models.model import Model
-from analysis.posterior import LEVELS, Estimates, Posterior, Summary
+from analysis.posterior import LEVELS, Posterior, Summary
 from analysis.tables.batch import Batch
 
 _MEDIAN, _WIDTH = 0.05, 0.03  # H0's tolerances, as shares of its 68% half-width

@@ -11,9 +11,9 @@ from nflows.distributions import StandardNormal
 from scipy.special import ndtri
 
 from analysis.arrays import Array
+from analysis.estimators.estimates import Estimates
 from analysis.estimators.fast.maf.optimiser import Network, reproducibly
 from analysis.models.priors import Prior
-from analysis.posterior import Estimates
 
 _ROWS_AT_ONCE = 4096  # their activations stay in the processor's cache
 _FEW = 1024  # Sobol points; 128 of them, left as they are, misjudge a width by up to 3%
