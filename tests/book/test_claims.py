@@ -57,15 +57,11 @@ def test_the_gp_is_the_most_sensitive_and_the_maf_the_least(page):
     assert pull(mrsa, "sensitivity", "95% range", "MAF") < -5
 
 
-def test_sampling_errors_are_small_and_largest_for_the_curved_flows_widths_on_mocks(page):
+def test_sampling_errors_are_small(page):
     subsets, mocks = page("paper/mrsa"), page("paper/simulation-lcdm")
     for table in (subsets.table("errors"), mocks.table("numerical")):
-        for label, (median, _, declined) in table.items():
-            assert median < (0.15 if "curved" in label else 0.10) and declined == 0
-    on_mocks = mocks.column("numerical", "68% width")
-    curved = on_mocks.pop("MAF, curved")
-    others = max(*on_mocks.values(), *subsets.column("errors", "68% width").values())
-    assert others < 3 and others < curved < 6  # the last is what a flow's own check allows
+        for label, (median, width, declined) in table.items():
+            assert median < (0.15 if "curved" in label else 0.10) and width < 3 and declined == 0
 
 
 def test_the_redshift_halves_have_the_published_signs_and_smaller_sizes(page):
