@@ -1,5 +1,7 @@
 """Fit the book to pdflatex: no code cells but the manual's examples, Unicode, and table widths."""
 
+import unicodedata
+
 from docutils import nodes
 from pylatexenc.latexencode import get_builtin_uni2latex_dict
 from sphinx.application import Sphinx
@@ -14,12 +16,22 @@ COLUMN_GAP = 4
 UNBROKEN_CELL = 16
 
 EXTRA_SYMBOLS = {
-    "′": r"\ensuremath{'}",
-    "″": r"\ensuremath{''}",
+    "′": r"\ensuremath{^\prime}",  # an apostrophe would loop for ever in a code block
+    "″": r"\ensuremath{^{\prime\prime}}",
     "−": r"\ensuremath{-}",
-    "ᵀ": r"\textsuperscript{T}",
     "⁻": r"\ensuremath{^-}",
 }
+
+
+def raised_and_lowered() -> dict[str, str]:
+    """Unicode's superscript and subscript letters and digits, such as ᵀ and ᵢ."""
+    found = {}
+    for symbol in map(chr, range(0x2B0, 0x2C7E)):
+        kind, plain = unicodedata.decomposition(symbol), unicodedata.normalize("NFKC", symbol)
+        for place in ("super", "sub"):
+            if kind.startswith(f"<{place}>") and plain.isascii():
+                found[symbol] = rf"\text{place}script{{{plain}}}"
+    return found
 
 
 def declare_symbols(app: Sphinx, config: Config) -> None:
@@ -30,7 +42,7 @@ def declare_symbols(app: Sphinx, config: Config) -> None:
     }
     config.latex_elements["preamble"] += "".join(
         f"\\DeclareUnicodeCharacter{{{ord(symbol):04X}}}{{{latex}}}\n"
-        for symbol, latex in (symbols | EXTRA_SYMBOLS).items()
+        for symbol, latex in (symbols | raised_and_lowered() | EXTRA_SYMBOLS).items()
     )
 
 
