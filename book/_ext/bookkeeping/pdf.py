@@ -14,6 +14,7 @@ from .table_text import Rows, table_rows
 PAGE_WIDTH = 115
 COLUMN_GAP = 4
 UNBROKEN_CELL = 16
+UNBROKEN_ROWS = 15  # a longer table may run on to the next page
 
 EXTRA_SYMBOLS = {
     "′": r"\ensuremath{^\prime}",  # an apostrophe would loop for ever in a code block
@@ -94,7 +95,7 @@ def fit_tables(app: Sphinx, page: nodes.document, docname: str) -> None:
     if app.builder.format != "latex":
         return
     for table in page.findall(nodes.table):
-        widths = column_widths(table_rows(table))
+        widths = column_widths(rows := table_rows(table))
         for column, width in zip(table.findall(nodes.colspec), widths, strict=True):
             column["colwidth"] = width
-        table["classes"] += ["colwidths-given", "longtable"]
+        table["classes"] += ["colwidths-given"] + ["longtable"] * (len(rows) > UNBROKEN_ROWS)
