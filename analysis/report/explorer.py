@@ -22,7 +22,7 @@ from analysis.support.text import TextTable
 from analysis.tables.systematics import with_systematics
 from analysis.tables.table import Table
 
-_SUPERNOVAE = {"none": None, "Pantheon+": "pantheon-plus", "DES-Dovekie": "des-dovekie"}
+_SUPERNOVAE = {"none": "", "Pantheon+": "pantheon-plus", "DES-Dovekie": "des-dovekie"}
 
 
 def _systematics_choices(table: Table) -> dict[str, Array | None]:
@@ -52,11 +52,9 @@ class Explorer:
         self.groups = {name: box(description=name) for name in dict.fromkeys(names)}
         menu = widgets.Dropdown
         self.model = menu(options=list(MODELS), description="Model")
-        self.kernel = menu(
-            options={"default": None} | {k: k for k in KERNELS}, description="Kernel"
-        )
+        self.kernel = menu(options={"default": ""} | {k: k for k in KERNELS}, description="Kernel")
         self.systematics = menu(options=list(self._choices), description="Systematics")
-        self.bao = menu(options={"none": None, "DESI DR2": "desi-dr2"}, description="BAO")
+        self.bao = menu(options={"none": "", "DESI DR2": "desi-dr2"}, description="BAO")
         self.supernovae = menu(options=_SUPERNOVAE, description="Supernovae")
         self.image, self.text = widgets.Image(layout={"max_width": "600px"}), widgets.HTML()
 
@@ -81,7 +79,7 @@ class Explorer:
         table, rows = self.table.keep(self._ticked), self._choices[self.systematics.value]
         if rows is not None:
             table = with_systematics(table, rows[self._ticked])
-        chosen = methods("exact,gp", model=self.model.value, kernel=self.kernel.value)
+        chosen = methods("exact,gp", model=self.model.value, kernel=self.kernel.value or None)
         probes = [menu.value for menu in (self.bao, self.supernovae) if menu.value]
         return fit(table, replace(chosen, optional=True), probes=probes)
 

@@ -25,9 +25,11 @@ from analysis.tables.table import Table
 
 CHANGED = "The settings have changed, so published values and our conclusions are hidden."
 # JupyterLab cannot leave out prose, but an output can bring the style that hides it.
+# It would also set a figure like a letter: one line high, and shifted.
 _STYLE = """<style>
 .jp-Notebook:has(.page-changed) .myst .finding { display: none }
 .jp-Notebook .myst figure img { height: auto !important; max-height: none !important }
+.jp-Notebook .myst figure :is(img, :has(img)) { transform: none !important }
 .jp-Notebook .myst [title="Citation Not Found"] { color: inherit; font-style: italic }
 .jp-Notebook .myst [title="Citation Not Found"] svg { display: none }
 </style>"""

@@ -96,7 +96,9 @@ def test_a_chapter_reads_as_in_the_book_and_saves_unchanged(lab, page):
     notebook, built = lab.run_all("book/paper/gp.md"), page("paper/gp")
     figures = notebook.locator("figure:has(img)")
     expect(figures).to_have_count(2, timeout=PATIENCE)
-    assert figures.first.locator("img").bounding_box()["height"] > 200
+    picture = figures.first.locator("img").bounding_box()
+    caption = figures.first.locator("p").last.bounding_box()
+    assert picture["height"] > 200 and picture["y"] + picture["height"] <= caption["y"] + 1
     expect(figures.first).to_contain_text("from the best-fit GP")
     expect(notebook.locator("figure:has(table)")).to_contain_text("Published")
     text = prose(notebook)
@@ -144,5 +146,6 @@ def test_the_explorer_responds(lab):
     table = notebook.locator(".jupyter-widgets table")
     before = table.inner_text(timeout=PATIENCE)
     assert table.locator("td").first.evaluate("td => parseFloat(getComputedStyle(td).paddingRight)")
+    assert "" not in [menu.input_value() for menu in notebook.locator("select").all()]
     notebook.get_by_label("Simon 2005").click()
     expect(table).not_to_have_text(before, use_inner_text=True, timeout=PATIENCE)
