@@ -91,11 +91,22 @@ def column_widths(rows: Rows) -> list[int]:
     return [round(low + share * (high - low)) for low, high in zip(least, most, strict=True)]
 
 
+def keep_with_caption(table: nodes.table) -> None:
+    start, end = r"\noindent\begin{minipage}{\linewidth}", r"\end{minipage}\medskip"
+    place = table.parent.index(table)
+    table.parent.insert(place + 1, nodes.raw("", f"{end}\n", format="latex"))
+    table.parent.insert(place, nodes.raw("", f"\n{start}", format="latex"))
+
+
 def fit_tables(app: Sphinx, page: nodes.document, docname: str) -> None:
     if app.builder.format != "latex":
         return
-    for table in page.findall(nodes.table):
+    for table in list(page.findall(nodes.table)):
         widths = column_widths(rows := table_rows(table))
         for column, width in zip(table.findall(nodes.colspec), widths, strict=True):
             column["colwidth"] = width
-        table["classes"] += ["colwidths-given"] + ["longtable"] * (len(rows) > UNBROKEN_ROWS)
+        table["classes"].append("colwidths-given")
+        if len(rows) > UNBROKEN_ROWS:
+            table["classes"].append("longtable")
+        else:
+            keep_with_caption(table)
