@@ -34,6 +34,7 @@ sphinx:
   recursive_update: true
   config:
     language: en
+    smartquotes_action: qe  # leaves the two hyphens of an option alone
     numfig: false  # _ext/bookkeeping/numbering.py has two series
     longest_chapters:
       [beyond/every-subset, beyond/model-or-method, paper/redshift, paper/mrsa, beyond/error-bars]

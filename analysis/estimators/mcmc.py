@@ -23,7 +23,7 @@ MIN_AUTOCORRELATION_TIMES = 50
 
 _FIRST_STEPS = 64  # 50 autocorrelation times if nearly every step is a fresh draw
 _WALKERS = 128, 512  # the fewest and the most
-_BRANCHING = 4  # with this many parameters the search for branches is always of full size
+_BRANCHING = 3  # with this many parameters the search for branches is always of full size
 # Short steps along the differences of other walkers explore tails that the proposal seldom reaches.
 _SHORT_STEPS = {"gamma0": 0.15, "sigma": 1.0}
 _LOCAL_SHARE = 0.01  # of the steps are such, for each parameter

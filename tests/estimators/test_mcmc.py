@@ -88,3 +88,14 @@ def test_autocorrelation_time_of_a_known_process_and_of_stuck_walkers():
     assert autocorrelation_time(noise) > 50
     noise[:, -1] = 0
     assert autocorrelation_time(noise) == 600
+
+
+def test_a_short_chain_reaches_the_end_of_a_thin_tail():
+    """Eight precise points in a narrow range leave H0 a long, curved tail in wCDM."""
+    z = np.linspace(0.73, 0.85, 8)
+    H = h0.FLAT_LCDM.H(z, np.array([75, 0.16]))
+    table, model = h0.Table(z, H, 0.005 * H), h0.WCDM.with_priors({"H0": "uniform:10,200"})
+    expected = h0.Exact(model).fit(table).H0
+    for seed in range(2):
+        found = h0.Emcee(model, seed, effective_samples=8000).fit(table).H0
+        assert found.sd == pytest.approx(expected.sd, rel=0.04)
