@@ -20,7 +20,9 @@ from analysis.posterior import Measured
 
 _POINTS_PER_WALKER = 3  # for each parameter
 _EFFICIENCY = 0.4  # the share of the cloud that a rise in β leaves effective
-_RENEWED, _MOST_ROUNDS = 0.75, 20  # each β ends once this share of the cloud has been redrawn
+# Each β ends once this share of the cloud has been redrawn. With more than two parameters it takes
+# the larger share to carry the cloud to the end of a thin, curved tail.
+_RENEWED, _RENEWED_IF_CURVED, _MOST_ROUNDS = 0.75, 0.9, 20
 _MOST_TEMPERATURES = 300
 _BRIDGE_ROUNDS = 20
 
@@ -52,7 +54,7 @@ def temper(target: Target, walkers: int, rng: np.random.Generator) -> Array:
             )
             stale &= moved[:, 0] == points[:, 0]
             points, held = moved[:, :-2], moved[:, -2]
-            if stale.mean() < 1 - _RENEWED:
+            if 1 - stale.mean() > (_RENEWED if points.shape[1] <= 2 else _RENEWED_IF_CURVED):
                 break
             points, held = _differential_step(tempered, points, held, rng)
         if beta == 1:
