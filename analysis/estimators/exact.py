@@ -43,7 +43,7 @@ def integrate(target: Target, levels: tuple[float, ...]) -> tuple[Rule, Mixture,
     def conditionals(nodes: Array) -> Mixture:
         slices = Slices.at(target, nodes)
         gaussians = gaussians_in_H0(slices)
-        return gaussians if Slices.gaussian(target) else slices.matched(gaussians)
+        return gaussians if target.is_gaussian_in_H0 else slices.matched(gaussians)
 
     def marginal(rule: Rule, gaussians: Mixture) -> Marginal:
         if gaussians.is_exact:
@@ -76,7 +76,6 @@ class Exact(Parametric):
     name = "exact"
 
     def answer(self, target: Target, likelihood: Likelihood) -> Answer:
-        self._require_few_parameters()
         rule, gaussians, H0 = integrate(target, LEVELS)
         draws = weighted_draws(target, rule, gaussians, H0, gaussians_in_H0)
         summaries = draws.summaries() | {"H0": Summary.of(H0.quantiles, H0.mean, H0.sd)}
@@ -87,24 +86,19 @@ class Exact(Parametric):
         }
         return Answer(draws.resampled(np.random.default_rng(self.seed)), diagnostics, summaries)
 
-    def fit_batch(
-        self, batch: Batch, levels: tuple[float, ...] = LEVELS, probes: tuple[Probe, ...] = ()
+    def estimates(
+        self, batch: Batch, levels: tuple[float, ...], probes: tuple[Probe, ...]
     ) -> Estimates:
-        self._require_few_parameters()
-        wanted = tuple(sorted({*levels, *LEVELS}))
-        found = exact_batch.together(self.model, batch, probes, wanted)
-        left = found.declined
-        if left.any():
-            alone = [
-                _alone(target, wanted) for target in Target.each(self.model, batch[left], probes)
-            ]
-            found = found.replacing(left, Estimates.join(alone))
-        return self.refusing_edges(found).at(levels)
+        found = exact_batch.together(self.model, batch, probes, levels)
+        if not found.declined.any():
+            return found
+        left = Target.each(self.model, batch[found.declined], probes)
+        return found.replacing(found.declined, Estimates.join([_alone(t, levels) for t in left]))
 
     def chunk_size(self, batch: Batch) -> int:
-        self._require_few_parameters()
+        self.require_reach(())
         return batch.chunk_size(_CHUNK_SIZES[len(self.model.shape_names)])
 
-    def _require_few_parameters(self) -> None:
+    def require_reach(self, probes: tuple[Probe, ...]) -> None:
         if len(self.model.shape_names) > MAX_DIMENSIONS:
             raise OutOfReach(f"it takes at most {MAX_DIMENSIONS} parameters besides H0; use emcee")

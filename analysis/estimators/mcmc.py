@@ -16,7 +16,7 @@ from analysis.estimators.fast.tempering import bridge_evidence, temper
 from analysis.estimators.parametric import Answer, Parametric, resolved
 from analysis.likelihood.joint import Data, Likelihood, Target
 from analysis.likelihood.probe import Probe
-from analysis.posterior import LEVELS, Summary
+from analysis.posterior import Summary
 from analysis.tables.batch import Batch
 
 MIN_AUTOCORRELATION_TIMES = 50
@@ -28,7 +28,9 @@ _BRANCHING = 3  # with this many parameters the search for branches is always of
 _SHORT_STEPS = {"gamma0": 0.15, "sigma": 1.0}
 _LOCAL_SHARE = 0.01  # of the steps are such, for each parameter
 _FRESH_START = 2.0  # the τ that a refitted proposal should beat; each refit doubles it
-_KEPT_SAMPLES = 2**14
+_BURN_IN = 16  # one step in so many is discarded; the walkers start inside the posterior
+_MARGIN, _MOST_GROWTH = 1.15, 4  # of a chain's next length, since a short one tells τ poorly
+_KEPT_SAMPLES = 2**14  # enough for any figure; the summaries use the whole chain
 _STUDY_SAMPLES = 700_000  # a small study shares these out, and so has longer chains
 
 
@@ -76,7 +78,7 @@ def sample(
     while sampler.iteration < max_steps:
         more = min(steps, max_steps) - sampler.iteration
         state = sampler.run_mcmc(state, more, skip_initial_state_check=True)
-        positions = sampler.get_chain(discard=sampler.iteration // 16)
+        positions = sampler.get_chain(discard=sampler.iteration // _BURN_IN)
         tau = autocorrelation_time(positions)
         needed = tau * times
         if len(positions) >= needed:
@@ -87,7 +89,7 @@ def sample(
             refits, steps = refits + 1, _FIRST_STEPS
             sampler.reset()
         else:
-            steps = min(int(1.15 * needed) + 2, 4 * steps)
+            steps = min(int(_MARGIN * needed) + 2, _MOST_GROWTH * steps)
     raise OutOfReach(f"the chain has not converged after {max_steps:,} steps (τ = {tau:.3g})")
 
 
@@ -130,22 +132,23 @@ class Emcee(Parametric):
         summaries = dict(zip(target.priors, map(Summary.of_samples, columns), strict=True))
         return Answer(target.priors.from_normal(kept), diagnostics, summaries)
 
-    def fit_batch(
-        self, batch: Batch, levels: tuple[float, ...] = LEVELS, probes: tuple[Probe, ...] = ()
+    def estimates(
+        self, batch: Batch, levels: tuple[float, ...], probes: tuple[Probe, ...]
     ) -> Estimates:
-        parts, wanted = [], tuple(sorted({*levels, *LEVELS}))
-        for index, target in enumerate(Target.each(self.model, batch, probes), start=batch.first):
-            rng = np.random.default_rng([self.seed, 1 + index])
+        targets = enumerate(Target.each(self.model, batch, probes), start=batch.first)
+        return Estimates.join([self._estimate(index, each, levels) for index, each in targets])
 
-            def draws(target: Target, rng: np.random.Generator = rng) -> Answer:
-                chain = sample(target, self.batch_effective_samples, self.max_steps, rng)
-                return Answer(target.priors.from_normal(np.concatenate(chain.positions)), {})
+    def _estimate(self, index: int, target: Target, levels: tuple[float, ...]) -> Estimates:
+        rng = np.random.default_rng([self.seed, 1 + index])
 
-            try:
-                parts.append(Estimates.of_draws(resolved(draws, target)[1].samples[:, 0], wanted))
-            except OutOfReach:
-                parts.append(Estimates.none(wanted))
-        return self.refusing_edges(Estimates.join(parts)).at(levels)
+        def draws(target: Target) -> Answer:
+            chain = sample(target, self.batch_effective_samples, self.max_steps, rng)
+            return Answer(target.priors.from_normal(np.concatenate(chain.positions)), {})
+
+        try:
+            return Estimates.of_draws(resolved(draws, target)[1].samples[:, 0], levels)
+        except OutOfReach:
+            return Estimates.none(levels)
 
     def prepared(self, data: Data, /, batches: Iterable[Batch] = ()) -> Self:
         batches = list(batches)

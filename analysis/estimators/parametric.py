@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from abc import abstractmethod
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import astuple, dataclass, replace
 from functools import partial
 from itertools import islice
 from typing import NamedTuple, Self
@@ -19,6 +19,7 @@ from analysis.estimators.estimates import Estimates
 from analysis.estimators.fast.best_fit import best_fit
 from analysis.estimators.fast.emulator import emulated
 from analysis.likelihood.joint import Data, Likelihood, Target
+from analysis.likelihood.probe import Probe
 from analysis.models.builtin import FLAT_LCDM
 from analysis.models.model import DEFAULT_H0_PRIOR, Model
 from analysis.models.priors import Custom, Prior
@@ -31,11 +32,12 @@ _CUT, _PILED_UP = 0.15, 0.5
 _POOR_FIT = 1e-4  # the chance of a larger χ²
 _LIKE_THE_PRIOR = 0.1  # the largest difference between the two cumulative distributions
 _PILOTS = 3  # tables of a study, besides the real one, that an emulator must serve
-_SLOPE_STEP = 1e-6
+_COMPARED_REDSHIFTS = 200  # besides the table's own, at which the cache compares two models
+_SLOPE_STEP = 1e-6  # in z; rounding and the curve's bend then both cost about 1e-6
 
 
 class Answer(NamedTuple):
-    """Equally weighted `samples`, with any `summaries` that are known better than they tell."""
+    """Equally weighted `samples`, with `summaries` if those are known better than they tell."""
 
     samples: Array
     diagnostics: Diagnostics
@@ -64,49 +66,60 @@ class Parametric(Estimator):
     def answer(self, target: Target, likelihood: Likelihood) -> Answer:
         """The method itself."""
 
+    def estimates(
+        self, batch: Batch, levels: tuple[float, ...], probes: tuple[Probe, ...]
+    ) -> Estimates:
+        """The method for a batch, before the checks that `fit` makes."""
+        return super().fit_batch(batch, levels, probes)
+
+    def require_reach(self, probes: tuple[Probe, ...]) -> None:
+        """Decline, before any slow work, a model or probes that the method cannot take."""
+
     def fit(self, data: Data, /) -> Posterior:
         likelihood = Likelihood.of(data)
-        model = emulated(self.model, [likelihood])
+        self.require_reach(likelihood.probes)
+        model = emulated(self.model, likelihood)
         method = partial(self.answer, likelihood=likelihood)
         return self._posterior(likelihood, *resolved(method, Target.of(model, likelihood)))
 
     def prepared(self, data: Data, /, batches: Iterable[Batch] = ()) -> Self:
         likelihood = Likelihood.of(data)
-        z = np.append(likelihood.table.z, np.linspace(0, likelihood.z_max, 200))
-        pilots = islice(batches, _PILOTS) if self.model.is_slow else ()
-        likelihoods = [
-            likelihood,
-            *(Likelihood(batch.table(0), likelihood.probes) for batch in pilots),
-        ]
-        return replace(self, model=emulated(self.model, likelihoods).known_at(z))
+        self.require_reach(likelihood.probes)
+        z = np.append(likelihood.table.z, np.linspace(0, likelihood.z_max, _COMPARED_REDSHIFTS))
+        first = islice(batches, _PILOTS if self.model.is_slow else 0)
+        pilots = [Likelihood(batch.table(0), likelihood.probes) for batch in first]
+        return replace(self, model=emulated(self.model, likelihood, *pilots).known_at(z))
+
+    def fit_batch(
+        self, batch: Batch, levels: tuple[float, ...] = LEVELS, probes: tuple[Probe, ...] = ()
+    ) -> Estimates:
+        self.require_reach(probes)
+        found = self.estimates(batch, tuple(sorted({*levels, *LEVELS})), probes)
+        return self.refusing_edges(found).at(levels)
 
     def refusing_edges(self, estimates: Estimates) -> Estimates:
         """Without the tables that `fit` would refuse. The estimates need all of `LEVELS`."""
         if "H0" in self.model.priors:
             return estimates
-        crowding = _crowding(*map(estimates.quantile, (0.025, 0.16, 0.84, 0.975)))
+        crowding = _crowding(estimates.at(LEVELS).quantiles.T)
         return estimates.declining(crowding.max(axis=0) > _PILED_UP)
 
     def _posterior(self, likelihood: Likelihood, target: Target, answer: Answer) -> Posterior:
         model, priors, samples = target.model, target.priors, answer.samples
         columns = dict(zip(priors, samples.T, strict=True))
-        summaries = {
-            k: answer.summaries.get(k) or Summary.of_samples(v) for k, v in columns.items()
-        }
-        warnings = (
-            [] if "H0" in model.priors else _check_edges(summaries["H0"], likelihood.table.name)
-        )
-
+        summaries = answer.summaries or {k: Summary.of_samples(v) for k, v in columns.items()}
+        warnings = []
+        if "H0" not in model.priors:
+            warnings += _check_edges(summaries["H0"], likelihood.table.name)
         for name, prior in priors.items():
             if isinstance(prior, Custom) and not prior.reaches(summaries[name].median):
                 raise OutOfReach(f"the data contradict the prior on {name} too strongly")
 
         log_posterior = target.log_posterior(samples)
         best = best_fit(target, samples, log_posterior)
-        by_probe = dict(
-            zip((p.name for p in target.probes), target.chi2_by_probe(best), strict=True)
-        )
-        chi2, rows = max(0.0, float(sum(by_probe.values()))), sum(p.size for p in target.probes)
+        parts = zip(target.probes, target.chi2_by_probe(best), strict=True)
+        by_probe = {probe.name: float(value) for probe, value in parts}
+        chi2, rows = max(0.0, sum(by_probe.values())), sum(p.size for p in target.probes)
         dof = rows - len(priors)
         if dof > 0 and chdtrc(dof, chi2) < _POOR_FIT:
             warnings.append(
@@ -125,7 +138,7 @@ class Parametric(Estimator):
             {k: prior.bounds for k, prior in priors.items() if np.isfinite(prior.bounds).any()},
             log_posterior=log_posterior,
             best_fit=dict(zip(priors, best.tolist(), strict=True)),
-            probe_chi2={name: float(value) for name, value in by_probe.items()},
+            probe_chi2=by_probe,
             at_prior=tuple(k for k, prior in priors.items() if _is_like(prior, columns[k])),
             labels=model.labels,
             model=self.model,
@@ -139,10 +152,9 @@ def _is_like(prior: Prior, draws: Array) -> bool:
     return bool(np.abs(found - levels).max() < _LIKE_THE_PRIOR)
 
 
-def _crowding(
-    q025: Array | float, q16: Array | float, q84: Array | float, q975: Array | float
-) -> Array:
-    """At the low and the high edge of the default prior, along the first axis."""
+def _crowding(quantiles: Array) -> Array:
+    """At the low and the high edge of the default prior, from H0's quantiles at `LEVELS`."""
+    q025, q16, _, q84, q975 = quantiles
     low, high = DEFAULT_H0_PRIOR.bounds
     gaps = np.array([q025 - low, high - q975]).clip(1e-9)
     return (0.025 / gaps) / (0.68 / (q84 - q16))
@@ -150,7 +162,7 @@ def _crowding(
 
 def _check_edges(H0: Summary, table_name: str) -> list[str]:
     """Refuse a posterior that a limit which the user never chose has shaped."""
-    crowding = _crowding(H0.q025, H0.q16, H0.q84, H0.q975)
+    crowding = _crowding(np.array(astuple(H0)[: len(LEVELS)]))
     edge = DEFAULT_H0_PRIOR.bounds[int(crowding.argmax())]
     remedy = "set a wider prior, such as H0=uniform:10,200"
     if crowding.max() > _PILED_UP:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -13,11 +14,12 @@ from analysis.errors import InputError
 from analysis.likelihood.chronometers import Chronometers, chronometers
 from analysis.likelihood.probe import Parabola, Probe
 from analysis.models.model import Model
-from analysis.models.priors import JointPrior, Prior, PriorLike, as_prior
+from analysis.models.priors import JointPrior, Normal, Prior, PriorLike, Uniform, as_prior
 from analysis.tables.batch import Batch
 from analysis.tables.table import Table
 
 _CACHE_SIZED = 2**16  # numbers in an array that stays in the processor's cache
+_FEWEST_POINTS = 16  # at once, however many redshifts there are, or Python's overhead would rule
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,7 +36,7 @@ class Likelihood:
     @property
     def priors(self) -> JointPrior:
         """Of the probes' free nuisance parameters."""
-        return JointPrior({p.nuisance: p.prior for p in self.probes if isinstance(p.prior, Prior)})
+        return _nuisance_priors(self.probes)
 
     @property
     def z_max(self) -> float:
@@ -53,6 +55,10 @@ class Likelihood:
 
 
 Data = Table | Likelihood
+
+
+def _nuisance_priors(probes: tuple[Probe, ...]) -> JointPrior:
+    return JointPrior({p.nuisance: p.prior for p in probes if isinstance(p.prior, Prior)})
 
 
 def log_standard_normal(deviates: Array) -> Array:
@@ -82,8 +88,17 @@ class Target:
 
     @cached_property
     def priors(self) -> JointPrior:
-        nuisance = {p.nuisance: p.prior for p in self.probes if isinstance(p.prior, Prior)}
-        return JointPrior(self.model.parameters | nuisance)
+        return JointPrior(self.model.parameters | _nuisance_priors(self.probes))
+
+    @cached_property
+    def _needs_distances(self) -> bool:
+        return not all(isinstance(probe, Chronometers) for probe in self.probes)
+
+    @property
+    def is_gaussian_in_H0(self) -> bool:
+        """Whether at fixed shape parameters it is a Gaussian, cut at the limits of H0's prior."""
+        simple = isinstance(self.model.parameters["H0"], Uniform | Normal)
+        return simple and not self._needs_distances and not self.model.uses_H0
 
     @cached_property
     def z(self) -> Array:
@@ -96,21 +111,16 @@ class Target:
     def histories(self, points: Array) -> tuple[list[Array], Array]:
         """E at each probe's redshifts, and the curvature."""
         E = self.model.E(self.z, points)
-        if len(self.probes) == 1 and isinstance(self.probes[0], Chronometers):
+        if not self._needs_distances:
             return [E], np.zeros(())
         ends = np.cumsum([len(probe.z) for probe in self.probes])
         return np.split(E, ends[:-1], axis=-1), self.model.Ok0(points)
 
     def chi2_by_probe(self, points: Array) -> list[Array]:
         rates, Ok0 = self.histories(points)
-        values = dict(zip(self.priors, np.moveaxis(points, -1, 0), strict=True))
+        values: dict[str, Any] = dict(zip(self.priors, np.moveaxis(points, -1, 0), strict=True))
         return [
-            probe.chi2(
-                values["H0"],
-                E,
-                Ok0,
-                values[probe.nuisance] if isinstance(probe.prior, Prior) else probe.prior,
-            )
+            probe.chi2(values["H0"], E, Ok0, values.get(probe.nuisance, probe.prior))
             for probe, E in zip(self.probes, rates, strict=True)
         ]
 
@@ -130,7 +140,7 @@ class Target:
         return [Parabola(*terms) for terms in np.concatenate(parts, axis=2)]
 
     def _parts(self, points: Array) -> Iterator[Array]:
-        step = max(16, _CACHE_SIZED // len(self.z))
+        step = max(_FEWEST_POINTS, _CACHE_SIZED // len(self.z))
         return (points[start : start + step] for start in range(0, len(points) or 1, step))
 
     def log_posterior(self, points: Array) -> Array:
@@ -142,9 +152,8 @@ class Target:
 
         Their prior is a standard normal, so a sampler meets no walls and cannot leave the priors.
         """
-        return (
-            log_standard_normal(deviates) - beta * self.chi2(self.priors.from_normal(deviates)) / 2
-        )
+        chi2 = self.chi2(self.priors.from_normal(deviates))
+        return log_standard_normal(deviates) - beta * chi2 / 2
 
     def resolving(self, points: Array) -> Target:
         """Itself if every probe is accurate at these likely `points`; else with finer probes."""

@@ -55,9 +55,8 @@ class Knots:
     def errors(self, model: Model, z: Array) -> Array:
         """The largest fractional error of the interpolation to `z`, for many prior draws."""
         points = model.prior_draws
-        return np.abs(model.E(self.z, points) @ self.basis(z).T / model.E(z, points) - 1).max(
-            axis=1
-        )
+        interpolated = model.E(self.z, points) @ self.basis(z).T
+        return np.abs(interpolated / model.E(z, points) - 1).max(axis=1)
 
 
 class Compression(NamedTuple):

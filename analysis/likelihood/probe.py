@@ -75,11 +75,11 @@ class Probe(ABC):
         """Least squares for the amplitude."""
         offset, direction = self.template(E, Ok0)
         precision = np.vecdot(direction, direction)
-        best = np.vecdot(self.data - offset, direction) / precision
-        residual = self.data - offset - best[..., None] * direction
-        return Parabola(
-            *np.broadcast_arrays(best, precision, np.vecdot(residual, residual) + self.floor)
-        )
+        remainder = self.data - offset
+        best = np.vecdot(remainder, direction) / precision
+        residual = remainder - best[..., None] * direction
+        minimum = np.vecdot(residual, residual) + self.floor
+        return Parabola(*np.broadcast_arrays(best, precision, minimum))
 
     def simulated(
         self, H0: float, E: Array, Ok0: float, nuisance: float, rng: np.random.Generator

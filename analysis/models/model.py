@@ -108,10 +108,8 @@ class Model:
     @cached_property
     def prior_draws(self) -> Array:
         """A fixed sample of the prior, with which to examine the model."""
-        rng = np.random.default_rng(0)
-        return self.parameters.from_normal(
-            rng.standard_normal((_PRIOR_DRAWS, len(self.parameters)))
-        )
+        deviates = np.random.default_rng(0).standard_normal((_PRIOR_DRAWS, len(self.parameters)))
+        return self.parameters.from_normal(deviates)
 
     @cached_property
     def _caller(self) -> Caller:
@@ -133,12 +131,8 @@ class Model:
         z = np.geomspace(0.01, 1100, 400) if self.holds_to == np.inf else self._compared_at
         if z is None:
             return uuid.uuid4().hex
-        return (
-            str(self),
-            self.prior_draws,
-            self.E(z, self.prior_draws),
-            self._curvature(self.prior_draws),
-        )
+        points = self.prior_draws
+        return str(self), points, self.E(z, points), self._curvature(points)
 
     def _keywords(self, points: Array) -> dict[str, Array]:
         values = {name: points[..., i, None] for i, name in enumerate(self.parameters)}

@@ -146,9 +146,8 @@ class Normal(Prior):
 
     @cached_property
     def _cut(self) -> TruncatedNormal:
-        return TruncatedNormal(
-            np.array([self.mean]), np.array([self.sd]), self.bounds, reach=math.inf
-        )
+        mean, sd = np.array([self.mean]), np.array([self.sd])
+        return TruncatedNormal(mean, sd, self.bounds, reach=math.inf)
 
     @property
     def bounds(self) -> tuple[float, float]:

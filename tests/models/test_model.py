@@ -132,7 +132,21 @@ def test_a_slow_model_that_no_polynomial_follows_is_left_as_it_is(cc33):
         return (1 + z) ** float(n) * np.where(z > 1, 0.8, 1)
 
     slow = h0.Model("slow", stepped, {"n": "uniform:0,2"})
-    assert emulated(slow, [h0.Likelihood(cc33)]) is slow
+    assert emulated(slow, h0.Likelihood(cc33)) is slow
+
+
+def test_the_methods_share_an_emulator_until_the_function_changes(cc33):
+    power = [3.0]
+
+    def rate(z, Om0):
+        return np.sqrt(1 + float(Om0) * ((1 + z) ** power[0] - 1))
+
+    slow, likelihood = h0.Model("slow", rate, h0.FLAT_LCDM.priors), h0.Likelihood(cc33)
+    first = emulated(slow, likelihood)
+    assert first is not slow and emulated(slow, likelihood) is first
+    power[0] = 4.0
+    point, z = np.array([70, 0.1]), np.array([1.5])
+    assert emulated(slow, likelihood).E(z, point) == pytest.approx(rate(z, 0.1), rel=1e-3)
 
 
 def test_a_slow_curved_model_with_probes(cc33):

@@ -16,7 +16,10 @@ from analysis.likelihood.joint import Target
 _MEMBERS_PER_PARAMETER = 16
 _LEADERS = 8  # towards which the others move; a single one would stall in a curved valley
 _SETTLED = 1e-4  # the spread of χ² among the better half
-_GENERATIONS, _DESCENTS = 300, 30
+_HUGE = 1e4  # beyond this χ², that spread is relative
+_SPACING = 8  # in the ranking of the samples, among which the very best are often copies
+_STRIDES = 0.4, 1.0  # the usual range; varying the stride keeps the members apart
+_GENERATIONS, _DESCENTS = 300, 30  # where to give up
 
 
 def best_fit(target: Target, samples: Array, log_posterior: Array) -> Array:
@@ -28,19 +31,16 @@ def best_fit(target: Target, samples: Array, log_posterior: Array) -> Array:
         return target.chi2(points) - 2 * sum(prior.logpdf(points[:, i]) for i, prior in pulling)
 
     count, (low, high) = _MEMBERS_PER_PARAMETER * len(priors), priors.bounds
-    members = samples[np.argsort(-log_posterior)[: 8 * count : 8]]
+    members = samples[np.argsort(-log_posterior)[: _SPACING * count : _SPACING]]
     costs = cost(members)
     for _ in range(_GENERATIONS):
         ranked = np.argsort(costs)
-        if costs[ranked[len(ranked) // 2]] - costs[ranked[0]] < _SETTLED * max(
-            1, costs.min() / 1e4
-        ):
+        if costs[ranked[len(ranked) // 2]] - costs.min() < _SETTLED * max(1, costs.min() / _HUGE):
             return members[ranked[0]]
         first, second = members[rng.integers(len(members), size=(2, len(members)))]
         leaders = members[rng.choice(ranked[:_LEADERS], len(members))]
-        trials = members + rng.uniform(0.4, 1, (len(members), 1)) * (
-            leaders - members + first - second
-        )
+        strides = rng.uniform(*_STRIDES, (len(members), 1))
+        trials = members + strides * (leaders - members + first - second)
         # A step across a limit stops halfway to it, since a model may fail at the limit itself.
         trials = trials.clip((members + low) / 2, (members + high) / 2)
         trial_costs = cost(trials)
@@ -53,19 +53,13 @@ def _descend(cost: Callable[[Array], Array], point: Array, bounds: Array) -> Arr
     """Along a valley too thin and curved for evolution, by simplexes until one gains nothing."""
     from scipy.optimize import minimize
 
+    def at(x: Array) -> float:
+        return cost(x[None])[0]
+
+    options = {"adaptive": True, "fatol": _SETTLED / 10, "xatol": np.inf}
     for _ in range(_DESCENTS):
-        before, options = (
-            cost(point[None])[0],
-            {"adaptive": True, "fatol": _SETTLED / 10, "xatol": np.inf},
-        )
-        found = minimize(
-            lambda x: cost(x[None])[0],
-            point,
-            method="Nelder-Mead",
-            bounds=bounds.T,
-            options=options,
-        )
-        if before - found.fun < 10 * _SETTLED:
+        found = minimize(at, point, method="Nelder-Mead", bounds=bounds.T, options=options)
+        if at(point) - found.fun < 10 * _SETTLED:
             return found.x
         point = found.x
     raise OutOfReach("the search for the best fit did not settle")

@@ -22,9 +22,9 @@ from analysis.models.priors import Prior
 from analysis.models.truncated import TruncatedNormal
 from analysis.posterior import LEVELS, Summary
 
-_SAMPLES = 2**14
+_SAMPLES = 2**14  # enough for any figure; the summaries use the weighted draws
 _DRAWS = (2**15, 2**18)  # the second, if uneven weights make the first worth fewer than that
-_LIKELY_POINTS = 64
+_LIKELY_POINTS = 64  # on which the probes confirm their accuracy
 _WIDER = 1.2  # a Gaussian that only resembles a slice must cover its tails
 _AGREEMENT = 0.02  # of the two values of ln evidence
 # Multiples of the roots of primes fill a cube evenly, however short a run of them is.
@@ -102,11 +102,9 @@ def _draw(
     sd = np.sqrt(share / here.precision[0]) * (1 if gaussians.is_exact else _WIDER)
     proposals = [TruncatedNormal(centre, sd, here.bounds)]
     columns = [proposals[0].quantile(unit[:, dimensions])]
-    values = columns[0][:, None]
+    parabolas = slices.parabolas_at(columns[0][:, None], slice(None))
     log_posterior = slices.log_prior + slices.H0_prior.logpdf(columns[0])
-    for probe, parabola in zip(
-        target.probes, slices.parabolas_at(values, slice(None)), strict=True
-    ):
+    for probe, parabola in zip(target.probes, parabolas, strict=True):
         chi2 = Parabola(*(term[:, 0] for term in parabola))
         if isinstance(probe.prior, Prior):
             proposals.append(nuisance_gaussian(probe, probe.prior, chi2, columns[0]))

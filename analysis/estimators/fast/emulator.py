@@ -7,9 +7,8 @@ with it at fresh draws. If that does not happen, the model is called as it is.
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, lru_cache
 from itertools import product
 from math import comb
 
@@ -26,10 +25,13 @@ from analysis.models.priors import LogUniform
 
 # The scatter of the error in ln L over the posterior. No mean can move by more than this many σ.
 _TOLERANCE = 0.02
-_MOST_PARAMETERS, _HIGHEST_DEGREE, _MOST_TERMS = 6, 14, 600
-_ROUNDS, _KNOTS = 6, 20
+# Past these, the polynomial needs about as many calls as the fit that it would serve.
+_MOST_PARAMETERS, _HIGHEST_DEGREE, _MOST_TERMS, _ROUNDS = 6, 14, 600, 6
+_KNOTS = 20  # enough for any smooth history; the check against the true χ² rejects others
 _SETS_PER_PARAMETER, _CHECKED_SETS = 80, 96  # in each round
-_SETS_PER_TERM = 2.5
+_SETS_PER_TERM = 2.5  # with fewer, least squares swings between the sets
+_COMPARED_SETS = 4
+_MARGIN, _NEAR = 0.05, 0.2  # of the box; and the distance, in σ, within which sets count alike
 _WALKERS = 64  # sets the size of the cloud that follows the posterior
 _OUTWARD = 1.4  # stretches draws towards the edges, where a polynomial is least constrained
 
@@ -79,11 +81,18 @@ def _degrees(dimensions: int, most: int) -> Array:
     return np.array([degrees for degrees in every if sum(degrees) <= most], int)
 
 
-def emulated(model: Model, likelihoods: Sequence[Likelihood]) -> Model:
+def emulated(model: Model, *likelihoods: Likelihood) -> Model:
     """A quick model with the same posteriors for these likelihoods, or else `model` itself."""
-    count, dimensions = len(model.parameters), len(model.shape_names) + model.uses_H0
-    if not model.is_slow or dimensions > _MOST_PARAMETERS:
+    if not model.is_slow or len(model.shape_names) + model.uses_H0 > _MOST_PARAMETERS:
         return model
+    # Its values tell whether the function, or a global that it reads, has since been edited.
+    values = model.E(likelihoods[0].table.z, model.prior_draws[:_COMPARED_SETS])
+    return _emulated(model, likelihoods, values.tobytes())
+
+
+@lru_cache(maxsize=1)  # so that the methods of one fit share an emulator
+def _emulated(model: Model, likelihoods: tuple[Likelihood, ...], _values: bytes) -> Model:
+    count, dimensions = len(model.parameters), len(model.shape_names) + model.uses_H0
     rng, sets = np.random.default_rng(0), _SETS_PER_PARAMETER * max(dimensions, 1)
     knots = Knots(max(0.01, *(likelihood.z_max for likelihood in likelihoods)), _KNOTS)
     new = model.parameters.from_normal(_OUTWARD * rng.standard_normal((2 * sets, count)))
@@ -95,9 +104,8 @@ def emulated(model: Model, likelihoods: Sequence[Likelihood]) -> Model:
             break  # the edge of the region without a universe is in play
         points, values = np.vstack([points, new[real]]), np.vstack([values, found[real]])
         quick = replace(model, _stand_in=_fitted(model, knots, points, values, likely))
-        clouds, errors = zip(
-            *(_trial(model, quick, each, rng) for each in likelihoods), strict=True
-        )
+        trials = [_trial(model, quick, each, rng) for each in likelihoods]
+        clouds, errors = zip(*trials, strict=True)
         if np.max(errors) < _TOLERANCE:
             return quick
         new, likely = rng.permutation(np.vstack(clouds))[:sets], sets
@@ -112,9 +120,9 @@ def _fitted(model: Model, knots: Knots, points: Array, values: Array, likely: in
     # Away from the posterior, a curve need only be known well enough to be rejected.
     near = values[-likely:] if likely else np.median(values, axis=0, keepdims=True)
     distance = np.abs(values[:, None] - near).mean(axis=2).min(axis=1)
-    weights = 1 / (distance + 0.2 * values[-likely:].std(axis=0).mean() + 1e-12)[:, None]
+    weights = 1 / (distance + _NEAR * values[-likely:].std(axis=0).mean() + 1e-12)[:, None]
     low, high = varied.min(axis=0), varied.max(axis=0)
-    box = np.array([low, high]) + np.outer([-0.05, 0.05], high - low)
+    box = np.array([low, high]) + np.outer([-_MARGIN, _MARGIN], high - low)
     emulator = Emulator(model, knots, box, degree, np.empty(0))
     solution = np.linalg.lstsq(weights * emulator.terms(points).T, weights * values)[0]
     return replace(emulator, coefficients=solution)

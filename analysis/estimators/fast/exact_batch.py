@@ -7,7 +7,7 @@ probes and priors add is the same for every table.
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -23,10 +23,10 @@ from analysis.likelihood.joint import Target
 from analysis.likelihood.knots import Knots, KnotStatistics
 from analysis.likelihood.probe import Probe
 from analysis.models.model import Model
-from analysis.models.priors import Normal, Uniform
 from analysis.tables.batch import Batch
 
-_ELEMENTS_AT_ONCE, _MOST_ELEMENTS = 2**19, 2 * 10**7
+_ELEMENTS_AT_ONCE = 2**19  # numbers in an intermediate array; more would only leave the cache
+_MOST_ELEMENTS = 2 * 10**7  # tables times nodes: 160 MB in each of the Gaussians' arrays
 _PILOTS = 12  # tables on which the nodes must have converged
 _RIM_DEPTH = 9.0  # in ln p; a Gaussian has 1e-5 of its mass beyond that
 _ROUGH_ORDER = 60  # past this, a rough sum is not the fault of too few nodes
@@ -45,19 +45,17 @@ def together(
         rule, gaussians, _ = converge(model, few.conditionals, few.marginal)
         likely = likely_points(others, rule, gaussians)
         gaussians = every.conditionals(rule.nodes)
-        peaks = gaussians.log_peak
-        gaussians = replace(gaussians, log_height=gaussians.log_height + rule.log_weights)
-        found = every.marginal(rule, gaussians)
+        found = every.marginal(rule, gaussians.raised(rule.log_weights))
     except OutOfReach:
         return Estimates.none(levels, len(batch))
     finer = others.resolving(likely) if probes else others
     if finer is not others:
         return together(model, batch, finer.probes, levels)
     # The pilots chose the region, so another table's posterior may reach beyond it.
+    peaks = gaussians.log_peak
     rim = peaks[:, rule.rim(model.shape_priors.coordinates.bounds)].max(axis=1, initial=-np.inf)
-    return Estimates(levels, found.quantiles, found.sd).declining(
-        rim > peaks.max(axis=1) - _RIM_DEPTH
-    )
+    overflowing = rim > peaks.max(axis=1) - _RIM_DEPTH
+    return Estimates(levels, found.quantiles, found.sd).declining(overflowing)
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,29 +67,23 @@ class _Tables:
     count: int
     levels: tuple[float, ...]
 
-    @property
-    def _are_gaussian(self) -> bool:
-        simple = isinstance(self.others.model.parameters["H0"], Uniform | Normal)
-        return simple and not self.others.probes
-
     def conditionals(self, nodes: Array) -> Mixture:
         if self.count * len(nodes) > _MOST_ELEMENTS:
             raise OutOfReach("so many nodes for every table would fill the memory")
         slices = Slices.at(self.others, nodes)
         own, prior = self.chronometers(slices.points), slices.H0_prior
-        if self._are_gaussian:
-            return replace(own, log_height=own.log_height + slices.log_prior).under(prior)
+        if self.others.is_gaussian_in_H0:
+            return own.raised(slices.log_prior).under(prior)
         low, median, high = prior.from_normal(np.array([-1.0, 0, 1]))
         guess = np.array([[0], [median], [(2 / (high - low)) ** 2]]) + np.zeros(len(nodes))
         return own.times(slices.matched(Mixture(*guess[:, None])))
 
     def marginal(self, rule: Rule, gaussians: Mixture) -> Marginal:
-        if self._are_gaussian:
+        if self.others.is_gaussian_in_H0:
             return gaussians.marginal(self.levels)
         slices = Slices.at(self.others, rule.nodes)
-        found = _on_one_range(
-            slices, rule, self.chronometers(slices.points), gaussians, self.levels
-        )
+        own = self.chronometers(slices.points)
+        found = _on_one_range(slices, rule, own, gaussians, self.levels)
         if self.count <= _PILOTS and np.isnan(found.sd).any() and rule.order > _ROUGH_ORDER:
             raise OutOfReach("the tables' posteriors are too narrow for one range of H0")
         return found
@@ -100,10 +92,8 @@ class _Tables:
 def _chronometers(model: Model, batch: Batch) -> Callable[[Array], Mixture]:
     """A map from points to exp(-χ²/2) as Gaussians in H0, shape (tables, points)."""
     y = batch.H[:, :, None]
-    c, per_point = (
-        batch.quadratic_form(y),
-        len(batch.sigma) * batch.rows + len(batch) + batch.dropped.size,
-    )
+    c = batch.quadratic_form(y)
+    per_point = len(batch.sigma) * batch.rows + len(batch) + batch.dropped.size
     one_product = batch.correlation is None and len(batch.z) == 1 and batch.rows <= 4 * LONG_TABLE
     knots = None if one_product else Knots.resolving(model, batch)
     if knots is not None:
@@ -141,9 +131,8 @@ def _on_one_range(
     # Each node's factor is taken relative to its height in the middle, to suit single precision.
     shift = others.log_density(np.linspace(low, high, 9)[None], chosen).max(axis=1)
     height = own.log_height[:, chosen] + rule.log_weights[chosen] + shift - top
-    scaled = Mixture(
-        height, (own.centre[:, chosen] - middle) / half, own.precision[:, chosen] * half**2
-    )
+    centre, precision = own.centre[:, chosen], own.precision[:, chosen]
+    scaled = Mixture(height, (centre - middle) / half, precision * half**2)
 
     def log_factor(x: Array) -> Array:
         return others.log_density((middle + half * x)[None], chosen).T - shift

@@ -16,15 +16,15 @@ import numpy as np
 from scipy.special import logsumexp, ndtr
 
 from analysis.arrays import Array
-from analysis.estimators.fast.series import DEPTH, Series
+from analysis.estimators.fast.series import DEPTH, ORDERS, Series
 from analysis.models.priors import Prior
 from analysis.models.truncated import TruncatedNormal
 
-_ORDERS = (32, 48, 72, 108, 162)  # beyond these, solving is quicker
-_CACHE_SIZED = 2**17
+_ORDERS = ORDERS[:5]  # beyond these, solving is quicker
+_CACHE_SIZED = 2**17  # single-precision numbers that stay in the processor's cache
 _NEGLIGIBLE = -60  # an exponent that stays clear of underflow, which is slow
-_PILOTS = 8  # tables that show which orders would be wasted on most
-_BISECTIONS = 32
+_PILOTS, _MOSTLY = 8, 0.7  # an order that fails for this share of so many tables is skipped
+_BISECTIONS = 32  # place a quantile to 1e-9 of the range
 _CONTRAST = 3  # nodes that resolve one component also see another this many times narrower
 _WHOLE = 4.5  # a component this many widths inside the range has all its mass there
 _LOST = 3e-4  # the share of the mass that may go missing
@@ -71,9 +71,11 @@ class Mixture:
         return bool((masses * self.rough).sum() < _LOST * masses.sum())
 
     def __getitem__(self, tables: slice) -> Mixture:
-        return Mixture(
-            self.log_height[tables], self.centre[tables], self.precision[tables], self.bounds
-        )
+        terms = self.log_height[tables], self.centre[tables], self.precision[tables]
+        return Mixture(*terms, self.bounds)
+
+    def raised(self, log_factor: Array) -> Mixture:
+        return replace(self, log_height=self.log_height + log_factor)
 
     def times(self, other: Mixture) -> Mixture:
         """Component by component, within the other's bounds."""
@@ -88,9 +90,7 @@ class Mixture:
         median = prior.from_normal(np.zeros(1))
         log_height = prior.logpdf(median) + precision * (median - centre) ** 2 / 2
         if not precision:
-            return replace(
-                self, log_height=self.log_height + log_height, bounds=prior.bounds
-            )._real()
+            return replace(self.raised(log_height), bounds=prior.bounds)._real()
         return self.times(Mixture(log_height, np.array(centre), np.array(precision), prior.bounds))
 
     def _real(self) -> Mixture:
@@ -141,11 +141,8 @@ class Mixture:
         pull = self.precision * self.centre
         # Single precision is ample once x is of order one, and its exponential is far faster.
         terms = np.empty((3, *pull.shape), np.float32)
-        terms[0], terms[1], terms[2] = (
-            self.log_height - 0.5 * pull * self.centre,
-            pull,
-            -0.5 * self.precision,
-        )
+        terms[0] = self.log_height - 0.5 * pull * self.centre
+        terms[1], terms[2] = pull, -0.5 * self.precision
         return terms
 
     def _solve(self, table: int, levels: tuple[float, ...]) -> Array:
@@ -191,12 +188,10 @@ def integrate(
     for order in _ORDERS:
         series = Series.of(order)
         factor = None if log_factor is None else log_factor(series.x).astype(np.float32)
-        many = len(left) > 4 * _PILOTS and order < _ORDERS[-1]
-        if (
-            many
-            and series.is_rough(_tabulate(quadratics[:, :_PILOTS], series.x, factor)).mean() > 0.7
-        ):
-            continue
+        if len(left) > 4 * _PILOTS and order < _ORDERS[-1]:
+            pilots = _tabulate(quadratics[:, :_PILOTS], series.x, factor)
+            if series.is_rough(pilots).mean() > _MOSTLY:
+                continue
         density = _tabulate(quadratics, series.x, factor)
         rough = series.is_rough(density)
         found[left[~rough]] = series.summarise(density[:, ~rough], levels)

@@ -14,9 +14,9 @@ from analysis.arrays import Array
 Random = np.random.Generator | np.random.RandomState
 
 _FREEDOM = 8  # tails heavy enough that no walker sticks in one
-_FLATTENING = 0.7
+_FLATTENING = 0.7  # favours small components, since a walker sticks where draws are rare
 _MOST_STRESS = 10  # how many times a point may count when the proposal is fitted again
-_FITTED_POINTS = 2**14
+_FITTED_POINTS = 2**14  # more would cost time and hardly change the fit
 _ROUNDS = 8  # of expectation and maximisation; fewer components settle sooner
 _POINTS_PER_TERM = 8  # a component needs this many for each of its numbers
 
@@ -71,18 +71,14 @@ class Proposal:
             maps = np.concatenate([-inverse @ means[:, :, None], inverse], axis=2)
             distances = (maps.mT @ maps)[:, i, j] * np.where(i == j, 1, 2)
             log_shares = np.log(sizes / np.linalg.det(roots))[:, None] - distances @ terms / 2
-        # Small components get more than their share, since a walker sticks where draws are rare.
         weights = sizes**_FLATTENING / (sizes**_FLATTENING).sum()
         return cls(origin, colour, whiten, weights, means, roots, distances)
 
     def refitted(self, points: Array, log_density: Array, rng: np.random.Generator) -> Proposal:
         """Fitted more finely to a chain, stressing places that this one draws too seldom."""
         step = log_density.size // (4 * _FITTED_POINTS) + 1
-        points, log_density = (
-            points.reshape(-1, points.shape[-1])[::step],
-            log_density.ravel()[::step],
-        )
-        excess = log_density - self.logpdf(points)
+        points = points.reshape(-1, points.shape[-1])[::step]
+        excess = log_density.ravel()[::step] - self.logpdf(points)
         stress = np.exp(excess - np.median(excess)).clip(1, _MOST_STRESS)
         chosen = rng.choice(len(points), _FITTED_POINTS - 1, p=stress / stress.sum())
         return Proposal.fitted(points[chosen], rng, finely=True)
@@ -100,9 +96,7 @@ class Proposal:
         squares = self.distances @ _terms((points - self.origin) @ self.whiten)
         heights = self.weights / np.diagonal(self.roots, axis1=1, axis2=2).prod(axis=1)
         constant = math.lgamma(power) - math.lgamma(_FREEDOM / 2)
-        constant -= (
-            dimensions / 2 * math.log(_FREEDOM * math.pi) + np.log(np.diag(self.colour)).sum()
-        )
+        constant -= np.log(math.sqrt(_FREEDOM * math.pi) * np.diag(self.colour)).sum()
         return constant + np.log(heights @ np.exp(-power * np.log(1 + squares / _FREEDOM)))
 
     def scored(self, points: Array, log_density: Array) -> Array:

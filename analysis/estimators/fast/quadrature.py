@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cache, cached_property
 from itertools import combinations_with_replacement
 
@@ -12,13 +12,13 @@ import numpy as np
 from analysis.arrays import Array
 from analysis.errors import InputError, OutOfReach
 from analysis.estimators.fast.mixture import Marginal, Mixture
-from analysis.estimators.fast.series import DEPTH
+from analysis.estimators.fast.series import DEPTH, EDGE_DEPTH
 from analysis.models.model import Model
 
 MAX_DIMENSIONS = 3
 
 _FIRST_ORDERS = (1, 24, 24, 16)  # by the number of dimensions
-_MAX_NODES, _MAX_ROUNDS = 3_000_000, 200
+_MAX_NODES, _MAX_ROUNDS = 3_000_000, 200  # where to decline, for memory and for time
 _PANEL = 64  # nodes; a long rule repeats this one, since finding its own nodes takes seconds
 # Changes between two rules, in posterior widths. Within the first, the coarser rule will do.
 # Within the second the finer one is far closer still, and is taken if a further one costs much.
@@ -27,6 +27,9 @@ _COSTLY_NODES = 100_000
 _WORTH_SHRINKING = 0.75  # of the region's volume
 # An unbounded prior is cut at 8σ, and further out only for data that contradict it.
 _TAIL, _WIDENINGS = 8.0, (1, 4, 32, 256)
+_OVERSHOOT = 1.001  # so that a bounded prior's range ends exactly at its limits
+_PADDING = 1.05  # in cells: the posterior may extend to the first node that was not chosen
+_FEWEST_KEPT = 5  # one node in so many; keeping only the few best could lose a thin ridge
 
 
 @dataclass(frozen=True, eq=False)
@@ -85,9 +88,8 @@ def _terms(points: Array, axis: int) -> Array:
 def _unit_rule(order: int) -> tuple[Array, Array]:
     panels = order // _PANEL if order % _PANEL == 0 else 1
     x, weights = np.polynomial.legendre.leggauss(order // panels)
-    return (np.arange(panels)[:, None] + (x + 1) / 2).ravel() / panels, np.tile(
-        weights / 2, panels
-    ) / panels
+    nodes = (np.arange(panels)[:, None] + (x + 1) / 2).ravel()
+    return nodes / panels, np.tile(weights / 2, panels) / panels
 
 
 @dataclass(frozen=True, eq=False)
@@ -148,17 +150,16 @@ def converge(
         measure: Integrates over a rule, given those Gaussians times the nodes' weights.
     """
     priors = model.shape_priors.coordinates
-    ends = np.array([p.from_normal(np.array([-_TAIL, 0, _TAIL])) for p in priors.values()]).reshape(
-        -1, 3
-    )
+    deviates = np.array([-_TAIL, 0, _TAIL])
+    ends = np.reshape([prior.from_normal(deviates) for prior in priors.values()], (-1, 3))
     centre, reach, bounds = ends[:, [1]], ends[:, [0, 2]] - ends[:, [1]], priors.bounds.T
     for widening in _WIDENINGS:
-        limits = (centre + 1.001 * widening * reach).clip(bounds[:, :1], bounds[:, 1:])
+        limits = (centre + _OVERSHOOT * widening * reach).clip(bounds[:, :1], bounds[:, 1:])
         rule, gaussians, marginal = _refine(model, limits, conditionals, measure)
         if (limits == bounds).all():
             return rule, gaussians, marginal
         peak = gaussians.log_peak
-        likely = rule.nodes[(peak > peak.max(axis=1, keepdims=True) - DEPTH * 2 / 3).any(axis=0)]
+        likely = rule.nodes[(peak > peak.max(axis=1, keepdims=True) - EDGE_DEPTH).any(axis=0)]
         gaps = np.abs(np.array([likely.min(axis=0), likely.max(axis=0)]).T - limits)
         if not ((gaps < np.abs(limits - centre) / _TAIL) & (limits != bounds)).any():
             return rule, gaussians, marginal
@@ -171,8 +172,7 @@ def _refine(
     """Shrink onto the posterior, then add nodes until the answer stops changing."""
     dimensions = len(limits)
     rule, coarser = Rule(Region.box(limits), _FIRST_ORDERS[dimensions]), None
-    # Keeping more than the few best nodes of a coarse rule stops it losing a thin ridge.
-    fewest = max(1, rule.order**dimensions // 5)
+    fewest = max(1, rule.order**dimensions // _FEWEST_KEPT)
     for _ in range(_MAX_ROUNDS):
         gaussians = conditionals(rule.nodes)
         peak = gaussians.log_peak + np.where(np.isfinite(rule.log_weights), 0, -np.inf)
@@ -182,12 +182,12 @@ def _refine(
         height = (peak - top).max(axis=0)
         ranked = np.sort(height[np.isfinite(height)])
         chosen = height >= min(-DEPTH, ranked[-min(fewest, len(ranked))])
-        padding = 1.05 * rule.sides[chosen].max(axis=0)
+        padding = _PADDING * rule.sides[chosen].max(axis=0)
         closer = Rule(rule.region.around(rule.nodes[chosen], padding), rule.order)
         if closer.sides.prod(axis=1).sum() < _WORTH_SHRINKING * rule.sides.prod(axis=1).sum():
             rule = closer
             continue
-        gaussians = replace(gaussians, log_height=gaussians.log_height + rule.log_weights)
+        gaussians = gaussians.raised(rule.log_weights)
         found = rule, gaussians, measure(rule, gaussians)
         costly = len(rule.nodes) > _COSTLY_NODES
         if np.isnan(found[2].sd).any() and (costly or not dimensions):
@@ -201,10 +201,8 @@ def _refine(
             if change <= _SETTLING and costly:
                 return found
         order = rule.order * 3 // 2
-        coarser, rule = (
-            found,
-            Rule(closer.region, order - order % _PANEL if order > 4 * _PANEL else order),
-        )
+        order -= order % _PANEL if order > 4 * _PANEL else 0
+        coarser, rule = found, Rule(closer.region, order)
         if rule.order**dimensions > _MAX_NODES:
             break
     raise OutOfReach("the quadrature did not converge for this model; use emcee")

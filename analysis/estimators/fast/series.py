@@ -11,10 +11,12 @@ from numpy.polynomial import legendre
 from analysis.arrays import Array
 
 DEPTH = 18.0  # densities below exp(-DEPTH) of the peak are neglected
+EDGE_DEPTH = 12.0  # a range is too short if the density at its end has not fallen so far
+ORDERS = (32, 48, 72, 108, 162, 243, 364, 546, 819)  # numbers of nodes to try, in turn
 
 _LAST_TERMS = 1e-4  # a term of degree n moves the cumulative distribution by its size over n
 _FINER = 16  # steps of the cumulative distribution for each node, between which it is linear
-_TABLES_AT_ONCE = 512
+_TABLES_AT_ONCE = 512  # their cumulative distributions then stay in the processor's cache
 
 
 class Series(NamedTuple):

@@ -10,18 +10,20 @@ from numpy.polynomial.hermite_e import hermegauss
 
 from analysis.arrays import Array
 from analysis.estimators.fast.mixture import Marginal, Mixture, unscaled
-from analysis.estimators.fast.series import DEPTH, Series
+from analysis.estimators.fast.series import EDGE_DEPTH, ORDERS, Series
 from analysis.likelihood.joint import Target
 from analysis.likelihood.probe import Parabola, Probe
-from analysis.models.priors import Custom, Normal, Prior, Uniform
+from analysis.models.priors import Custom, Prior
 from analysis.models.truncated import TruncatedNormal
 
 _CACHE_SIZED = 2**15  # numbers in an array
-_ORDERS = (32, 48, 72, 108, 162, 243, 364, 546, 819)
 # A slice is Gaussian if its logarithm follows a parabola this closely over so many widths,
 # and that parabola is near enough to the guess for those widths to have covered it.
 _GAUSSIAN, _PARABOLA_REACH, _NEARBY = 1e-3, 4.0, 0.1
 _MOMENT_NODES, _MOMENT_REACH, _MOMENT_ROUNDS = 12, 4.5, 20  # the reach is in standard deviations
+_SAME_WIDTH = 0.25  # in ln σ; the nodes still cover a slice that differs by so much
+_EMPTY, _UNDERFLOW = -1e300, -700  # finite stand-ins for ln 0, which keep NaN out of the sums
+_NUISANCE_NODES, _CUSTOM_NUISANCE_NODES = 3, 12
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,18 +42,10 @@ class Slices:
 
     @classmethod
     def at(cls, target: Target, nodes: Array) -> Slices:
-        shape, H0 = (
-            target.model.shape_priors,
-            target.model.parameters["H0"].from_normal(np.zeros(1)),
-        )
+        shape = target.model.shape_priors
+        H0 = target.model.parameters["H0"].from_normal(np.zeros(1))
         points = np.column_stack([H0.repeat(len(nodes)), shape.from_coordinates(nodes)])
         return cls(target, points, shape.coordinates.logpdf(nodes), target.parabolas(points))
-
-    @staticmethod
-    def gaussian(target: Target) -> bool:
-        """Whether every slice is a Gaussian, cut at the limits of H0's prior."""
-        simple = isinstance(target.model.parameters["H0"], Uniform | Normal)
-        return simple and len(target.probes) == 1 and not target.model.uses_H0
 
     @property
     def H0_prior(self) -> Prior:
@@ -69,10 +63,8 @@ class Slices:
     def log_density(self, H0: Array, chosen: Array) -> Array:
         """For `H0` (1 or slices, values) on the slices with the indices `chosen`."""
         H0 = np.broadcast_to(H0, (len(chosen), H0.shape[1]))
-        total, step = (
-            self.log_prior[chosen, None] + self.H0_prior.logpdf(H0),
-            _CACHE_SIZED // H0.shape[1],
-        )
+        total = self.log_prior[chosen, None] + self.H0_prior.logpdf(H0)
+        step = _CACHE_SIZED // H0.shape[1]
         for part in (slice(start, start + step) for start in range(0, len(chosen), step)):
             parabolas = self.parabolas_at(H0[part], chosen[part])
             for probe, parabola in zip(self.target.probes, parabolas, strict=True):
@@ -83,9 +75,7 @@ class Slices:
         """Gaussians like the slices, found from `guesses`. The inexact ones are `rough`."""
         bounds = self.H0_prior.bounds
         reach = _PARABOLA_REACH * guesses.precision[0] ** -0.5
-        low, high = (
-            (guesses.centre[0].clip(*bounds) + side).clip(*bounds) for side in (-reach, reach)
-        )
+        low, high = np.clip(guesses.centre[0].clip(*bounds) + [-reach, reach], *bounds)
         middle, half = (high + low) / 2, (high - low) / 2
         H0 = (middle[:, None] + half[:, None] * np.linspace(-1, 1, 5)).clip(*bounds)
         first, second, centre, fourth, last = self.log_density(H0, np.arange(len(H0))).T
@@ -113,31 +103,26 @@ class Slices:
             if not len(active):
                 break
             reach = _MOMENT_REACH * sd[active]
-            low, high = (
-                (centre[active] - reach).clip(*bounds),
-                (centre[active] + reach).clip(*bounds),
-            )
+            low, high = np.clip(centre[active] + [-reach, reach], *bounds)
             half = (high - low) / 2
             H0 = (low + half)[:, None] + half[:, None] * series.x
             log_density = self.log_density(H0, active)
-            top = log_density.max(axis=1).clip(-1e300)
-            weights = np.exp((log_density - top[:, None]).clip(-700)) * series.weights
+            top = log_density.max(axis=1).clip(_EMPTY)
+            weights = np.exp((log_density - top[:, None]).clip(_UNDERFLOW)) * series.weights
             mass = weights.sum(axis=1)
             mean = np.vecdot(weights, H0) / mass
             spread = np.sqrt(np.vecdot(weights, (H0 - mean[:, None]) ** 2) / mass)
             # A peak between two nodes is within their gap, and one at an open end lies beyond it.
-            spread = np.maximum(spread, 2 * half / _MOMENT_NODES / 2)
+            spread = np.maximum(spread, half / _MOMENT_NODES)
             peak = log_density.argmax(axis=1)
-            beyond = (peak == 0) & (low > bounds[0]) | (peak == _MOMENT_NODES - 1) & (
-                high < bounds[1]
-            )
-            spread = np.where(beyond, 2 * sd[active], spread)
-            moved = (np.abs(mean - centre[active]) > spread) | (
-                np.abs(np.log(spread / sd[active])) > 0.25
-            )
+            below = (peak == 0) & (low > bounds[0])
+            above = (peak == _MOMENT_NODES - 1) & (high < bounds[1])
+            spread = np.where(below | above, 2 * sd[active], spread)
+            moved = np.abs(mean - centre[active]) > spread
+            moved |= np.abs(np.log(spread / sd[active])) > _SAME_WIDTH
             centre[active], sd[active] = mean, spread
-            log_mass[active] = np.where(top > -1e300, top + np.log(mass * half), -np.inf)
-            active = active[moved & (top > -1e300)]
+            log_mass[active] = np.where(top > _EMPTY, top + np.log(mass * half), -np.inf)
+            active = active[moved & (top > _EMPTY)]
         log_height = log_mass - np.log(sd * np.sqrt(2 * np.pi))
         return np.array([log_height, centre, sd**-2])
 
@@ -148,17 +133,15 @@ class Slices:
         _, (low,), (high,) = gaussians.extent()
         chosen, bounds = np.arange(len(self.points)), self.H0_prior.bounds
         top = gaussians.log_peak.max(axis=1, keepdims=True)
-        orders, found = list(_ORDERS), np.full((1, len(levels) + 3), np.nan)
+        orders, found = list(ORDERS), np.full((1, len(levels) + 3), np.nan)
         while orders:
             series, half = Series.of(orders[0]), (high - low) / 2
             H0, density = (low + half + half * series.x)[None], np.zeros(orders[0])
             for part in np.array_split(chosen, 1 + len(chosen) * len(density) // _CACHE_SIZED):
-                density += np.exp(self.log_density(H0, part) + log_weights[part, None] - top).sum(
-                    axis=0
-                )
-            open_ends = (density[[0, -1]] > density.max() * np.exp(-DEPTH * 2 / 3)) & (
-                np.array([low, high]) != bounds
-            )
+                terms = self.log_density(H0, part) + log_weights[part, None] - top
+                density += np.exp(terms).sum(axis=0)
+            open_ends = density[[0, -1]] > density.max() * np.exp(-EDGE_DEPTH)
+            open_ends &= np.array([low, high]) != bounds
             if open_ends.any():
                 low, high = ((low, high) + open_ends * [-half, half] / 2).clip(*bounds)
             elif series.is_rough(density[:, None])[0]:
@@ -186,7 +169,8 @@ def log_marginal(probe: Probe, parabola: Parabola, H0: Array) -> Array:
     # The integral is the mean of p(ν) exp(-χ²/2) / g(ν) under a Gaussian g that is nearly the
     # integrand itself, so a few nodes do. Only a prior of unknown shape needs more.
     gaussian = nuisance_gaussian(probe, probe.prior, parabola, H0)
-    deviates, weights = _hermite(12 if isinstance(probe.prior, Custom) else 3)
+    order = _CUSTOM_NUISANCE_NODES if isinstance(probe.prior, Custom) else _NUISANCE_NODES
+    deviates, weights = _hermite(order)
     values = gaussian.from_normal(deviates.reshape(-1, *[1] * gaussian.centre.ndim))
     ratios = probe.prior.logpdf(values) - parabola(probe.amplitude(H0, values)) / 2
     ratios -= gaussian.logpdf(values)

@@ -23,8 +23,9 @@ _EFFICIENCY = 0.4  # the share of the cloud that a rise in β leaves effective
 # Each β ends once this share of the cloud has been redrawn. With more than two parameters it takes
 # the larger share to carry the cloud to the end of a thin, curved tail.
 _RENEWED, _RENEWED_IF_CURVED, _MOST_ROUNDS = 0.75, 0.9, 20
-_MOST_TEMPERATURES = 300
-_BRIDGE_ROUNDS = 20
+_BACK_OFF = 1.3  # of a rise that is too large; finer steps would save few temperatures
+_MOST_TEMPERATURES = 300  # where to decline
+_BRIDGE_ROUNDS = 20  # of a fixed-point iteration that starts near its answer
 
 
 def temper(target: Target, walkers: int, rng: np.random.Generator) -> Array:
@@ -44,14 +45,11 @@ def temper(target: Target, walkers: int, rng: np.random.Generator) -> Array:
         beta = 1.0 if rise == 1 - beta else beta + rise
         chosen = evenly(np.exp(rise * relative), count, rng.random())
         points, stale = points[chosen], np.ones(count, bool)
-        held, proposal = (
-            log_standard_normal(points) + beta * log_likelihood[chosen],
-            Proposal.fitted(points, rng),
-        )
+        held = log_standard_normal(points) + beta * log_likelihood[chosen]
+        proposal = Proposal.fitted(points, rng)
         for _ in range(_MOST_ROUNDS):
-            moved = metropolis(
-                proposal.scored(points, held), proposal.offers(tempered, count, rng), rng
-            )
+            offers = proposal.offers(tempered, count, rng)
+            moved = metropolis(proposal.scored(points, held), offers, rng)
             stale &= moved[:, 0] == points[:, 0]
             points, held = moved[:, :-2], moved[:, -2]
             if 1 - stale.mean() > (_RENEWED if points.shape[1] <= 2 else _RENEWED_IF_CURVED):
@@ -68,7 +66,7 @@ def _largest_rise(log_likelihood: Array, rise: float) -> float:
         weights = np.exp(rise * log_likelihood)
         if weights.sum() ** 2 >= _EFFICIENCY * len(weights) * (weights @ weights):
             return rise
-        rise /= 1.3
+        rise /= _BACK_OFF
 
 
 def _differential_step(
