@@ -1,5 +1,6 @@
 from .estimators.kernels import KERNELS as KERNELS
 from .posterior import Measured as Measured
+from .report import scoreboards as scoreboards
 from .report.comparison import against_exact as against_exact
 from .report.comparison import among_repeats as among_repeats
 from .report.comparison import beside_paper as beside_paper
@@ -27,7 +28,6 @@ from .report.subset_tables import scatter_against_mocks as scatter_against_mocks
 from .report.subset_tables import strongest_points as strongest_points
 from .report.subset_tables import subset_ranges as subset_ranges
 from .studies import model_free as model_free
-from .studies import scoreboards as scoreboards
 from .studies.accuracy import calibration_ranks as calibration_ranks
 from .studies.accuracy import systematics_recovery as systematics_recovery
 from .studies.mocks import Envelope as Envelope

@@ -18,6 +18,7 @@ from analysis.likelihood.releases import Probes
 from analysis.report.figures import drawings, style
 from analysis.report.folder import require_free, write_together
 from analysis.report.provenance import versions
+from analysis.report.scoreboards import surveys
 from analysis.report.tables import data_grid
 from analysis.studies import answer
 from analysis.studies.accuracy import simulate
@@ -25,7 +26,6 @@ from analysis.studies.fitting import Fit, fit, require_count
 from analysis.studies.leave_out import influence
 from analysis.studies.result import Result
 from analysis.studies.runner import Runner
-from analysis.studies.scoreboards import surveys
 from analysis.studies.sensitivity import mrsa
 from analysis.support.text import TextTable
 from analysis.tables.table import Table

@@ -19,7 +19,7 @@ from analysis.posterior import DENSITY_LEVELS, Measured
 from analysis.studies import statistics
 from analysis.studies.fitting import Fit, as_setup, require_count
 from analysis.studies.mocks import RECIPES, MockProbes, mock_tables, noisy_copies
-from analysis.studies.result import Cells, Result, with_declined
+from analysis.studies.result import Result, with_declined
 from analysis.studies.runner import Runner
 from analysis.studies.shared import declined_warnings
 from analysis.studies.truths import TRUTHS, Truth, model_truth
@@ -161,11 +161,10 @@ class Accuracy(Result[Recovery]):
             for label, found in self.results.items()
         ]
         header = ["Method", *(SCORES[name][0] for name in names)]
-        return TextTable(*with_declined(header, rows, [r.declined for r in self.results.values()]))
+        return with_declined(header, rows, [r.declined for r in self.results.values()])
 
-    def cells(self) -> Cells:
-        shown = self.scores("bias", "sd", "rms_error", "coverage68", "coverage95", "log_score")
-        return shown.header, shown.rows
+    def summary(self) -> TextTable:
+        return self.scores("bias", "sd", "rms_error", "coverage68", "coverage95", "log_score")
 
     def entry(self, label: str) -> dict[str, Any]:
         answer = self[label]

@@ -42,7 +42,7 @@ def closing(fit: Fit, earlier: Fit | None = None) -> str:
     tables = [f"{table!r}\n" for table in further(fit)]
     lines = [
         *tables,
-        *map(wrapped, _notes(fit)),
+        *map(wrapped, notes(fit)),
         *(wrapped(text, "Caution: ") for text in new),
     ]
     return "\n".join(["", *lines])
@@ -62,14 +62,8 @@ def summary_html(fit: Fit) -> str:
 
 def html(fit: Fit) -> str:
     tables = [table.html() for table in (parameters(fit), *further(fit))]
-    lines = [*_notes(fit), *(f"Warning: {warning}" for warning in lesser_warnings(fit))]
+    lines = [*notes(fit), *(f"Warning: {warning}" for warning in lesser_warnings(fit))]
     return "".join([summary_html(fit), *tables, *(f"<p>{escape(line)}</p>" for line in lines)])
-
-
-def grid(fit: Fit) -> TextTable:
-    """Every method in one table, as for a paper."""
-    table = parameters(fit, list(ranked(fit)))
-    return TextTable(table.header, table.rows, notes=[*table.notes, *_notes(fit), *cautions(fit)])
 
 
 def statements(fit: Fit) -> Iterator[str]:
@@ -119,7 +113,7 @@ def goodness(fit: Fit) -> str:
     )
 
 
-def _notes(fit: Fit) -> list[str]:
+def notes(fit: Fit) -> list[str]:
     return [goodness(fit), *fit.provenance()]
 
 

@@ -18,9 +18,9 @@ from analysis.models.model import Model
 from analysis.models.priors import PriorLike
 from analysis.posterior import Measured, Posterior
 from analysis.studies.fitting import posterior_entry
-from analysis.studies.result import Cells, Result
+from analysis.studies.result import Result
 from analysis.studies.shared import Setup, fit_one
-from analysis.support.text import cell
+from analysis.support.text import TextTable, cell
 from analysis.tables.table import Table
 
 _CRITERIA = ("log_evidence", "log_evidence_error", "AIC", "BIC", "chi2")
@@ -58,13 +58,14 @@ class Comparison(Result[Posterior]):
             found[name] = Difference(Measured(evidence, error), AIC, BIC)
         return found
 
-    def cells(self) -> Cells:
+    def summary(self) -> TextTable:
         header = ["Model", "H0", "Parameters", "χ²", "Δ ln evidence", "ΔAIC", "ΔBIC", "Method"]
-        return header, [
+        rows = [
             [name, p.H0, len(p.parameters), p.diagnostics["chi2"]]
             + [*(cell(value, "+z.2f") for value in self.differences[name]), p.method]
             for name, p in self.results.items()
         ]
+        return TextTable(header, rows)
 
     def entry(self, label: str) -> dict[str, Any]:
         posterior, (evidence, AIC, BIC) = self[label], self.differences[label]

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from math import hypot
 from typing import Any, NamedTuple
 
@@ -16,7 +16,7 @@ from analysis.likelihood.releases import Probes
 from analysis.posterior import Posterior, Summary
 from analysis.studies import answer
 from analysis.studies.goodness import Goodness
-from analysis.studies.result import Cells, Result
+from analysis.studies.result import Result
 from analysis.studies.shared import Setup, fit_one
 from analysis.support.text import TextTable, cell
 from analysis.tables.published import published
@@ -69,25 +69,20 @@ class Fit(Result[Posterior]):
 
     def tension(self, label: str) -> dict[str, float]:
         """How many σ that result lies from Planck and from SH0ES, by its error on their side."""
-        H0, found = self[label].H0, {}
-        for name, (value, error) in published()["anchors"].items():
-            facing = H0.q84 if value > H0.median else H0.q16
-            found[name] = abs(value - H0.median) / hypot(facing - H0.median, error)
-        return found
+        return tension(self[label].H0)
+
+    def summary(self) -> TextTable:
+        return answer.parameters(self, list(answer.ranked(self)))
 
     def grid(self) -> TextTable:
-        return answer.grid(self)
+        table = self.summary()
+        return replace(table, notes=[*table.notes, *answer.notes(self), *answer.cautions(self)])
 
     def __repr__(self) -> str:
         return answer.text(self)
 
     def _repr_html_(self) -> str:
         return answer.html(self)
-
-    def cells(self) -> Cells:
-        names = list(dict.fromkeys(name for p in self.results.values() for name in p.parameters))
-        rows = [[k, *map(p.parameters.get, names)] for k, p in self.results.items()]
-        return ["Method", *names], rows
 
     def entry(self, label: str) -> dict[str, Any]:
         posterior = self[label]
@@ -109,6 +104,14 @@ class Fit(Result[Posterior]):
             "headline": headline | {"cautions": list(self.cautions)},
             "goodness": self.goodness.as_dict(),
         }
+
+
+def tension(H0: Summary) -> dict[str, float]:
+    found = {}
+    for name, (value, error) in published()["anchors"].items():
+        facing = H0.q84 if value > H0.median else H0.q16
+        found[name] = abs(value - H0.median) / hypot(facing - H0.median, error)
+    return found
 
 
 def posterior_entry(posterior: Posterior) -> dict[str, Any]:

@@ -19,9 +19,9 @@ from analysis.models.model import Model
 from analysis.models.priors import PriorLike
 from analysis.posterior import Posterior
 from analysis.studies.comparison import fit_model
-from analysis.studies.result import Cells, Result
+from analysis.studies.result import Result
 from analysis.studies.shared import Setup
-from analysis.support.text import cell
+from analysis.support.text import TextTable, cell
 from analysis.tables.loading import load
 from analysis.tables.systematics import with_systematics
 from analysis.tables.table import MIN_ROWS, Table
@@ -51,11 +51,12 @@ class Forecast(Result[Posterior]):
             f"to {high:g}, if H0 = {given['true_H0']:.2f}."
         ) + f" They are averaged in {_BINS} rows." * (given["count"] > _BINS)
 
-    def cells(self) -> Cells:
-        return ["Errors", *(f"σ({name})" for name in self[WITHOUT].parameters)], [
+    def summary(self) -> TextTable:
+        rows = [
             [label, *(cell(s.error, "#.3g") for s in p.parameters.values())]
             for label, p in self.results.items()
         ]
+        return TextTable(["Errors", *(f"σ({name})" for name in self[WITHOUT].parameters)], rows)
 
     def entry(self, label: str) -> dict[str, Any]:
         return {"errors": {name: s.error for name, s in self[label].parameters.items()}}

@@ -12,11 +12,11 @@ from analysis.estimators.lineup import Methods
 from analysis.likelihood.releases import Probes
 from analysis.posterior import MEDIAN
 from analysis.studies.fitting import Fit, as_setup
-from analysis.studies.result import Cells, Result, finite
+from analysis.studies.result import Result, finite
 from analysis.studies.runner import Runner
 from analysis.studies.shared import declined_warnings
 from analysis.studies.subsets import groups_by, rows_to_drop
-from analysis.support.text import cell
+from analysis.support.text import TextTable, cell
 from analysis.tables.systematics import leaving_out
 from analysis.tables.table import Table
 
@@ -66,13 +66,13 @@ class Influence(Result[Shifts]):
         z = self.table.z[self.groups[name]]
         return "–".join(dict.fromkeys([f"{z.min():g}", f"{z.max():g}"]))
 
-    def cells(self) -> Cells:
+    def summary(self) -> TextTable:
         columns = [self.shifts(label) for label in self.results]
         rows = [
             [name, self._redshifts(name), *(cell(c[name], "+z.2f") or "no fit" for c in columns)]
             for name in self.groups
         ]
-        return [str(self.settings["by"] or "Row"), "z", *self.results], rows
+        return TextTable([str(self.settings["by"] or "Row"), "z", *self.results], rows)
 
     def records(self) -> list[dict[str, Any]]:
         """One for each row or group, with each method's shift under its label."""

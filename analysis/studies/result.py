@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Generic, TypeVar
 
 from analysis.errors import choose
@@ -15,7 +15,6 @@ from analysis.support.text import TextTable
 from analysis.tables.table import Table
 
 Answer = TypeVar("Answer")
-Cells = tuple[Sequence[str], Sequence[Sequence[object]]]
 
 
 def describe(table: Table) -> str:
@@ -34,8 +33,11 @@ class Result(ABC, Generic[Answer]):
     probes: tuple[Probe, ...] = ()
 
     @abstractmethod
-    def cells(self) -> Cells:
-        """The header and rows of the summary."""
+    def summary(self) -> TextTable:
+        """The table alone."""
+
+    def cells(self) -> tuple[Sequence[str], Sequence[Sequence[object]]]:
+        return self.summary().header, self.summary().rows
 
     @abstractmethod
     def entry(self, label: str) -> dict[str, Any]:
@@ -80,7 +82,7 @@ class Result(ABC, Generic[Answer]):
         """The summary, with its notes."""
         warnings = [f"Warning: {warning}." for warning in self.warnings]
         notes = [self.description, *self.findings, *self.provenance(), *warnings]
-        return TextTable(*self.cells(), notes=notes)
+        return replace(self.summary(), notes=notes)
 
     def overall(self) -> dict[str, Any]:
         """What the JSON holds besides each method's entry."""
@@ -114,11 +116,11 @@ class Result(ABC, Generic[Answer]):
         return self.grid().html()
 
 
-def with_declined(header: list[str], rows: Sequence[Sequence[object]], counts: list[int]) -> Cells:
+def with_declined(header: list[str], rows: Sequence[list[Any]], counts: list[int]) -> TextTable:
     """With a column for the tables that had no answer, if there were any."""
     if not any(counts):
-        return header, rows
-    return [*header, "No fit"], [[*row, count] for row, count in zip(rows, counts, strict=True)]
+        return TextTable(header, rows)
+    return TextTable([*header, "No fit"], [[*row, n] for row, n in zip(rows, counts, strict=True)])
 
 
 def finite(value: Any) -> Any:

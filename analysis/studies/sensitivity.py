@@ -18,11 +18,12 @@ from analysis.posterior import MEDIAN
 from analysis.studies import statistics
 from analysis.studies.fitting import Fit, as_setup, require_count
 from analysis.studies.mocks import mock_tables
-from analysis.studies.result import Cells, Result, with_declined
+from analysis.studies.result import Result, with_declined
 from analysis.studies.runner import Runner, Tables
 from analysis.studies.shared import declined_warnings
 from analysis.studies.subsets import EverySubset, random_subsets, region_rows, rows_to_drop
 from analysis.studies.truths import model_truth
+from analysis.support.text import TextTable
 from analysis.tables.batch import Batch
 from analysis.tables.table import Table
 
@@ -83,7 +84,7 @@ class Sensitivity(Result[Spread]):
         ranges = [f"{s.ranges[1]:.1f} ({k})" for k, s in self.results.items() if len(s.values)]
         return [f"The central 95% of the subsets span {', '.join(ranges)} km/s/Mpc."] * bool(ranges)
 
-    def cells(self) -> Cells:
+    def summary(self) -> TextTable:
         header = ["Method", "Full table", "Mode", *(f"{p}%" for p in PERCENTILES), "95% range"]
         rows = [
             [label, s.full, s.mode, *s.percentiles.values(), s.ranges[1]]

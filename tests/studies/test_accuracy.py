@@ -8,9 +8,9 @@ import pytest
 from scipy import stats
 
 import analysis as h0
+from analysis.report.scoreboards import rankings
 from analysis.studies.accuracy import calibration_ranks
 from analysis.studies.mocks import Envelope, mock_tables
-from analysis.studies.scoreboards import rankings
 
 LINE = h0.Truth("line", lambda z: 70 + 50 * z)
 

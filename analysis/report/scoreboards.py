@@ -1,4 +1,4 @@
-"""Tables that set several studies side by side."""
+"""Tables that set several fits or studies side by side."""
 
 from __future__ import annotations
 
@@ -8,15 +8,55 @@ from itertools import pairwise
 import numpy as np
 
 from analysis.arrays import Array
+from analysis.errors import choose
 from analysis.posterior import Measured, Posterior
 from analysis.studies import statistics
 from analysis.studies.accuracy import SCORES, Accuracy, Recovery
-from analysis.studies.fitting import Fit
+from analysis.studies.fitting import Fit, tension
 from analysis.studies.goodness import Goodness
 from analysis.support.text import TextTable, cell
 from analysis.tables.published import published
 
 _DISTINCT = 2  # Monte Carlo errors between two methods that are not tied
+# The heading and the format of what `posteriors` can show, by name.
+_QUANTITIES = {
+    "H0": ("H₀", None),
+    "Om0": ("Ωₘ", None),
+    "rd": ("r_d", ".1f"),
+    "M": ("M", ".3f"),
+    "chi2": ("χ²", ".1f"),
+    "error68": ("68% half-width", None),
+    "error95": ("95% half-width", None),
+    "Planck": ("σ from Planck", ".1f"),
+    "SH0ES": ("σ from SH0ES", ".1f"),
+}
+
+
+def posteriors(
+    heading: str, fits: Mapping[str, Posterior | Mapping[str, object]], *names: str
+) -> TextTable:
+    """The named quantities, with a row for each posterior or set of values given by name."""
+    columns, rows = {name: choose(_QUANTITIES, name, "quantity") for name in names}, []
+    for label, fit in fits.items():
+        values = _quantities(fit) if isinstance(fit, Posterior) else fit
+        rows.append([label, *(cell(values.get(k), spec) for k, (_, spec) in columns.items())])
+    return TextTable([heading, *(title for title, _ in columns.values())], rows)
+
+
+def _quantities(posterior: Posterior) -> dict[str, object]:
+    H0 = posterior.H0
+    parameters = {name: summary.measured for name, summary in posterior.parameters.items()}
+    widths = {"error68": H0.error, "error95": (H0.q975 - H0.q025) / 2}
+    return {**posterior.diagnostics, **parameters, **widths, **tension(H0)}
+
+
+def across(heading: str, fits: Mapping[str, Fit], spec: str | None = None) -> TextTable:
+    """H0, with a column for each fit and a row for each of the labels that they share."""
+    rows = [
+        [label, *(cell(fit[label].H0.measured, spec) for fit in fits.values())]
+        for label in next(iter(fits.values())).results
+    ]
+    return TextTable([heading, *fits], rows)
 
 
 def readings(truth: str, studies: Mapping[str, Accuracy]) -> TextTable:
