@@ -7,7 +7,7 @@ import numpy as np
 from cobaya.likelihood import Likelihood
 
 from analysis.tables.advice import advice
-from analysis.tables.loading import load
+from analysis.tables.loading import load_from
 
 
 class Chronometers(Likelihood):
@@ -27,17 +27,7 @@ class Chronometers(Likelihood):
     systematics_scale: str = "fitted"
 
     def initialize(self) -> None:
-        self.table = load(
-            self.source,
-            columns=self.columns,
-            covariance=self.covariance,
-            add=self.add,
-            select=self.select,
-            drop=self.drop,
-            systematics=self.systematics,
-            systematics_rows=self.systematics_rows,
-            systematics_scale=self.systematics_scale,
-        )
+        self.table = load_from(vars(self))
         for note in self.table.notes:
             self.log.info("%s", note)
         for remark in advice(self.table):

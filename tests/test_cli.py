@@ -1,3 +1,4 @@
+import inspect
 import json
 import os
 import re
@@ -9,6 +10,7 @@ import pytest
 
 import analysis as h0
 from analysis.cli import main
+from analysis.cli.options import build_parser
 
 
 @pytest.fixture
@@ -24,6 +26,11 @@ def test_data_keeps_the_files_order(run, tmp_path):
     (tmp_path / "my table.csv").write_text("H,z,err\n120,1.0,9\n70,0.1,5\n90,0.5,7\n200,1.9,30\n")
     found = run("data --drop z>1.5", tmp_path / "my table.csv")
     assert [found[key] for key in ("z", "H", "sigma")] == [[1, 0.1, 0.5], [120, 70, 90], [9, 5, 7]]
+
+
+def test_the_command_offers_every_option_of_load():
+    options = build_parser().parse_args(["data", "cc33"])
+    assert inspect.signature(h0.load).parameters.keys() <= vars(options).keys()
 
 
 def test_fit_passes_every_setting_on(run, tmp_path, correlated):

@@ -1,3 +1,5 @@
+import inspect
+
 import cobaya
 import numpy as np
 import pytest
@@ -5,6 +7,7 @@ from astropy.cosmology import FlatLambdaCDM
 from cobaya.log import LoggedError
 
 import analysis as h0
+from analysis.cobaya import Chronometers
 
 NAME = "analysis.cobaya.Chronometers"
 CAMB = {"camb": {"path": "global", "extra_args": {"num_massive_neutrinos": 0}}}
@@ -45,6 +48,10 @@ def test_unsorted_file_with_a_repeated_redshift_and_a_covariance(tmp_path):
     model = cobaya.get_model(info(options, H0=65, omch2=0.1))
     expected = chi2(h0.Table(z, H, np.ones(4)).with_covariance(covariance), 65, 0.1)
     assert -2 * model.loglike({}, return_derived=False) == pytest.approx(expected, abs=1e-3)
+
+
+def test_every_option_of_load_is_offered():
+    assert inspect.signature(h0.load).parameters.keys() <= Chronometers.get_defaults().keys()
 
 
 def test_a_misspelt_option_is_refused():

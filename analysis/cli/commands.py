@@ -1,4 +1,4 @@
-"""Each command as a call of the Python API."""
+"""Each command as a call of the Python API. `h0 data` imports no estimator, and so no SciPy."""
 
 from __future__ import annotations
 
@@ -6,23 +6,23 @@ import json
 import os
 import sys
 from argparse import Namespace
-from contextlib import nullcontext
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import analysis as h0
 from analysis.errors import InputError
-from analysis.estimators.lineup import Lineup
-from analysis.likelihood.probe import Probe
 from analysis.report.folder import require_free
 from analysis.report.tables import data_grid, data_record
-from analysis.studies import answer
-from analysis.studies.fitting import Fit, fit_in_stages
-from analysis.studies.result import Result
-from analysis.support.workers import connect
 from analysis.tables.advice import advice
+from analysis.tables.loading import load_from
 from analysis.tables.table import Table
+
+if TYPE_CHECKING:
+    from analysis.estimators.lineup import Lineup
+    from analysis.likelihood.probe import Probe
+    from analysis.studies.result import Result
 
 _NEED_A_SOURCE = "columns covariance add select drop systematics_rows systematics_scale"
 
@@ -50,8 +50,11 @@ def run(options: Namespace) -> None:
         _tell(f"wrote {len(written)} files in {options.out}")
 
 
-def _fit(options: Namespace) -> Fit:
+def _fit(options: Namespace) -> Result[Any]:
     """Prints the answer as soon as the quick methods have it."""
+    from analysis.studies import answer
+    from analysis.studies.fitting import fit_in_stages
+
     if options.jobs is not None or options.scheduler is not None:
         _tell("note: --jobs and --scheduler are for studies; a single fit does not use them")
     # The text holds the cautions, so someone who is watching it need not be told them twice.
@@ -67,6 +70,8 @@ def _fit(options: Namespace) -> Fit:
 
 
 def _study(options: Namespace) -> Result[Any] | Path:
+    from analysis.support.workers import connect
+
     if options.command == "forecast":
         return _forecast(options)
     table, probes, seed = _table(options), _probes(options), options.seed
@@ -74,39 +79,28 @@ def _study(options: Namespace) -> Result[Any] | Path:
         models = ",".join(options.model)
         return h0.compare(table, models, probes=probes, priors=_priors(options), seed=seed)
     lineup = _lineup(options)
-    with connect(options.scheduler) if options.scheduler else nullcontext() as client:
+    with connect(options.scheduler or None) as client:
         runner = h0.Runner(jobs=options.jobs, scheduler=client)
         if options.command == "influence":
             return h0.influence(
                 table, lineup, probes=probes, by=options.by, seed=seed, runner=runner
             )
+        study: partial[Result[Any] | Path]
         if options.command == "mrsa":
-            return h0.mrsa(
-                table,
-                lineup,
-                probes=probes,
-                region=options.region,
-                keep=options.keep,
-                draws=options.draws,
-                always=options.always,
-                seed=seed,
-                runner=runner,
+            study = partial(
+                h0.mrsa, table, region=options.region, keep=options.keep, always=options.always
             )
-        if options.command == "simulate":
-            return h0.simulate(
+        elif options.command == "simulate":
+            study = partial(
+                h0.simulate,
                 table,
-                lineup,
-                probes=probes,
-                real_probes=options.real_probes,
                 truth=options.truth,
                 recipe=options.recipe,
-                draws=options.draws,
-                seed=seed,
-                runner=runner,
+                real_probes=options.real_probes,
             )
-        return h0.write_report(
-            table, options.out, lineup, probes=probes, draws=options.draws, seed=seed, runner=runner
-        )
+        else:
+            study = partial(h0.write_report, table, options.out)
+        return study(lineup, probes=probes, draws=options.draws, seed=seed, runner=runner)
 
 
 def _forecast(options: Namespace) -> Result[Any]:
@@ -127,17 +121,7 @@ def _forecast(options: Namespace) -> Result[Any]:
 
 
 def _table(options: Namespace, quiet: bool = False) -> Table:
-    table = h0.load(
-        options.source,
-        columns=options.columns,
-        covariance=options.covariance,
-        add=options.add,
-        select=options.select,
-        drop=options.drop,
-        systematics=options.systematics,
-        systematics_rows=options.systematics_rows,
-        systematics_scale=options.systematics_scale or "fitted",
-    )
+    table = load_from(vars(options))
     for remark in [] if quiet else advice(table):
         _tell(f"note: {remark}")
     return table

@@ -17,16 +17,8 @@ _MATH = {
     **{digit: f"^{{{n}}}" for n, digit in enumerate("⁰¹²³⁴⁵⁶⁷⁸⁹")},
     **{digit: f"_{{{n}}}" for n, digit in enumerate("₀₁₂₃₄₅₆₇₈₉")},
     **{"±": r"\pm", "−": "-", "×": r"\times", "≈": r"\approx", "≤": r"\leq", "≥": r"\geq"},
-    **{
-        "⁺": "^{+}",
-        "⁻": "^{-}",
-        "′": "'",
-        "ς": r"\varsigma",
-        "ℓ": r"\ell",
-        "<": "<",
-        ">": ">",
-        "|": "|",
-    },
+    **{"⁺": "^{+}", "⁻": "^{-}", "′": "'", "ς": r"\varsigma", "ℓ": r"\ell"},
+    **{sign: sign for sign in "<>|"},  # TeX's text font has other signs in their places
 }
 _TEXT = {
     **{character: f"${math}$" for character, math in _MATH.items()},

@@ -52,7 +52,7 @@ def _end_with(parent: int) -> None:
 
 @contextmanager
 def connect(scheduler: Any) -> Iterator[Any]:
-    """A client for an address; a client that the user made stays theirs to close."""
+    """A client for an address; None, or a client that the user made, is passed through."""
     if not isinstance(scheduler, str):
         yield scheduler
         return
@@ -91,8 +91,12 @@ def on_cluster(
                 done, pending = futures.wait(pending, _POLL_SECONDS, futures.FIRST_COMPLETED)
                 if not done:
                     _await_worker(client, _PATIENCE_SECONDS)
-                for future in done:
-                    yield _result(future)
+                yield from (future.result() for future in done)
+        except ImportError as error:
+            raise InputError(
+                f"a Dask worker has other code than this process ({error}), so its numbers could "
+                "differ; install the same versions on both, and restart the workers"
+            ) from None
         except KilledWorker:
             raise InputError("a task killed several workers; give them more memory") from None
         except Exception as error:
@@ -122,22 +126,11 @@ def _same_code_guard() -> Callable[[bytes], Any]:
     def guard(call: bytes) -> Any:
         import pickle
 
-        try:
-            from analysis.support.cache import code_fingerprint
-        except ImportError:
-            return None
+        from analysis.support.cache import code_fingerprint
+
         if code_fingerprint() != expected:
-            return None
+            raise ImportError("this package or one of its libraries is another version")
         function, arguments = pickle.loads(call)
-        return [function(*arguments)]
+        return function(*arguments)
 
     return guard
-
-
-def _result(future: futures.Future[Any]) -> Any:
-    if (answer := future.result()) is None:
-        raise InputError(
-            "a Dask worker has other code than this process, so its numbers could differ; "
-            "install the same versions of this package and its libraries, and restart the workers"
-        )
-    return answer[0]

@@ -48,13 +48,8 @@ _ANALYSES: dict[str, dict[str, Points]] = {
 def advice(table: Table) -> list[str]:
     """Remarks on rows that deserve a second look before the table is fitted."""
     lost = [note for note in table.notes if note == LOST_CORRELATIONS]
-    return [
-        *lost,
-        *_units(table),
-        *_other_probes(table),
-        *_shared_galaxies(table),
-        *_repeats(table),
-    ]
+    checks = (_units, _other_probes, _shared_galaxies, _repeats)
+    return lost + [remark for check in checks for remark in check(table)]
 
 
 def bao_rows(table: Table) -> Array:

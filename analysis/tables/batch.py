@@ -11,6 +11,9 @@ from analysis.arrays import Array
 from analysis.tables.covariance import Covariance
 from analysis.tables.table import Table
 
+_CHUNK_ENTRIES = 2**24  # 130 MB of floats, of which `gram` holds a few copies
+_BASIS_COLUMNS = 32  # the width of a large basis, which each table may have to itself
+
 
 @dataclass(frozen=True, eq=False)
 class Batch:
@@ -90,10 +93,10 @@ class Batch:
 
     def chunk_size(self, at_most: int) -> int:
         """How many such tables `gram` can take in a few hundred megabytes."""
-        each = 32 * self.rows
+        each = _BASIS_COLUMNS * self.rows
         if self.correlation is not None:
             each += self.dropped.shape[1] ** 2 + (0 if self.shares_design else self.rows**2)
-        return max(1, min(at_most, 2**24 // each))
+        return max(1, min(at_most, _CHUNK_ENTRIES // each))
 
     def table(self, index: int) -> Table:
         """One table of the batch."""

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from analysis.errors import InputError
+from analysis.tables.reading import read_covariance
 from analysis.tables.table import Table
 
 _PACKAGE = Path(__file__).parents[1]
@@ -26,15 +26,7 @@ def from_csv(text: str, name: str) -> Table:
 
 def bundled(name: str) -> Table:
     """The bundled table `name`, with its published correlations and no added systematics."""
-    if name not in NAMES:
-        raise InputError(f"no bundled table is called {name!r}; choose from {', '.join(NAMES)}")
     text = (DATA / f"{name}.csv").read_text(encoding="utf-8")
     table = from_csv(re.sub(r"(?m)^#.*\n", "", text), name)
-    correlations = DATA / f"{name}-correlations.txt"
-    if not correlations.exists():
-        return table
-    covariance = table.covariance
-    for first, second, rho in np.loadtxt(correlations):
-        i, j = list(table.z).index(first), list(table.z).index(second)
-        covariance[i, j] = covariance[j, i] = rho * table.sigma[i] * table.sigma[j]
-    return table.with_covariance(covariance)
+    pairs = DATA / f"{name}-correlations.txt"
+    return read_covariance(pairs, table).changed({"notes": ()}) if pairs.exists() else table

@@ -9,6 +9,9 @@ import numpy as np
 
 from analysis.arrays import Array
 
+# Rounding lets some singular matrices through Cholesky's factorisation, with pivots near 1e-8 σ.
+_SMALLEST_PIVOT = 1e-6
+
 
 @dataclass(frozen=True, eq=False)
 class Covariance:
@@ -41,6 +44,13 @@ class Covariance:
     def _root(self) -> Array:
         return np.linalg.cholesky(self.matrix)
 
+    @property
+    def is_positive_definite(self) -> bool:
+        try:
+            return bool((np.diag(self._root) > _SMALLEST_PIVOT * self.sigma).all())
+        except np.linalg.LinAlgError:
+            return False
+
     def whiten(self, residuals: Array) -> Array:
         """L⁻¹r, whose squares add up to χ² = rᵀC⁻¹r. For one matrix."""
         if self.correlation is None:
@@ -60,3 +70,7 @@ class Covariance:
         """ln L + χ²/2 = -½ ln det(2πC). For one matrix."""
         scales = self.sigma if self.correlation is None else np.diag(self._root)
         return -float(np.log(scales * np.sqrt(2 * np.pi)).sum())
+
+
+def unless_diagonal(correlation: Array) -> Array | None:
+    return correlation if np.count_nonzero(correlation) > len(correlation) else None

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from inspect import signature
 from os import PathLike
@@ -85,6 +85,12 @@ def load(
     return table if systematics is None else table.without_systematics()
 
 
+def load_from(settings: Mapping[str, Any]) -> Table:
+    """`load` with those of a command's or a likelihood's `settings` that it takes and are set."""
+    names = signature(load).parameters
+    return load(**{name: settings[name] for name in names if settings.get(name) is not None})
+
+
 def _listed(given: File | Sequence[File]) -> Sequence[Any]:
     return [given] if isinstance(given, str | PathLike) else given
 
@@ -120,10 +126,9 @@ def _from_first_release(table: Table, record: dict[str, Any], *, needs_correlati
     if Table(record["z"], record["H"], record["sigma"]).digest == record["sha256"]:
         return table
     options = record.get("options") or {"source": "cc-latest"}
-    options = {key: options[key] for key in signature(load).parameters if key in options}
     with suppress(ValueError, TypeError, KeyError):
         if Path(options["source"]).name != table.name:  # which may be this very file
-            source = load(**options)
+            source = load_from(options)
             source = source.take(np.isin(source.z.round(8), table.z.round(8)))
             if np.allclose((source.H, source.sigma), (table.H, table.sigma), rtol=1e-8):
                 table = table.with_note(f"Took the correlations from {source.name}.")

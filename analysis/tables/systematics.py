@@ -70,19 +70,12 @@ class Systematics:
                 f"{table.name}: its errors already include systematics, which cannot be told "
                 "from the rest; start from the table without them"
             )
-        modes = fractions(table.z) * self.H[:, None]
-        rest = table.covariance - modes @ modes.T
+        rest = table.covariance - _shared(table.z, self.H)
         rest[np.abs(rest) < _ROUNDING * np.outer(table.sigma, table.sigma)] = 0
         return _forgotten(table).with_covariance(rest)
 
-    def rescaled_in(self, table: Table) -> Table:
-        """After rows were dropped or added, which moves the fitted curve."""
-        if self.scale not in SCALES:
-            return table
-        return with_systematics(table, self.rows, scale=self.scale)
-
-    def extended_to(self, table: Table) -> Table:
-        """For a table with further rows, whose errors do not hold the systematics yet."""
+    def carried_to(self, table: Table) -> Table:
+        """After rows were dropped or appended, which moves the fitted curve."""
         new = (0, len(table) - len(self.H))
         table = table.changed({"systematics": replace(self, H=np.pad(self.H, new))})
         rows = np.pad(self.rows, new, constant_values=self.rows.all())
@@ -114,8 +107,7 @@ def with_systematics(table: Table, rows: Array | None = None, *, scale: str = "f
     H = _rates(Batch.of(table), rows, scale)[0]
     if not rows.any():
         return table
-    modes = fractions(table.z) * H[:, None]
-    table = table.with_covariance(table.covariance + modes @ modes.T)
+    table = table.with_covariance(table.covariance + _shared(table.z, H))
     note = f"{NOTE} to {rows.sum()} of {len(table)} rows, scaled by {SCALES[scale]}."
     return table.changed({"systematics": Systematics(H, scale)}).with_note(note)
 
@@ -159,8 +151,14 @@ def leaving_out(table: Table, groups: Sequence[Array]) -> tuple[list[Batch | Res
 
 def add_systematics(batch: Batch, rows: Array, *, scale: str = "fitted") -> Batch:
     """`with_systematics` for whole tables at shared redshifts, each scaled by its own values."""
-    modes = fractions(batch.z) * _rates(batch, rows, scale)[:, :, None]
-    return replace(batch, noise=Covariance.of(batch.covariance + modes @ modes.mT))
+    shared = _shared(batch.z, _rates(batch, rows, scale))
+    return replace(batch, noise=Covariance.of(batch.covariance + shared))
+
+
+def _shared(z: Array, H: Array) -> Array:
+    """Σₖ vₖvₖᵀ, for one table or for each of several."""
+    modes = fractions(z) * H[..., None]
+    return modes @ modes.mT
 
 
 def _rates(batch: Batch, rows: Array, scale: str) -> Array:

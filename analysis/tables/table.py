@@ -15,15 +15,9 @@ from numpy.typing import ArrayLike
 from analysis.arrays import Array
 from analysis.errors import InputError
 from analysis.support.text import TextTable
-from analysis.tables.covariance import Covariance
+from analysis.tables.covariance import Covariance, unless_diagonal
 from analysis.tables.selection import listing, meets
-from analysis.tables.validation import (
-    as_array,
-    first_fault,
-    first_impossible,
-    split_covariance,
-    unless_diagonal,
-)
+from analysis.tables.validation import as_array, first_fault, first_impossible, split_covariance
 
 if TYPE_CHECKING:
     from analysis.tables.systematics import Systematics
@@ -151,7 +145,7 @@ class Table:
             correlation = np.pad(self.correlation, (0, count)) + np.diag(new)
             table = table.changed({"correlation": correlation})
         table = table.with_note(f"Added {table.describe_rows(new)}.")
-        return self.systematics.extended_to(table) if self.systematics else table
+        return self.systematics.carried_to(table) if self.systematics else table
 
     def take(self, rows: ArrayLike) -> Table:
         """The rows at these indices, or of a boolean mask, with their part of the covariance."""
@@ -182,7 +176,7 @@ class Table:
         if kept.sum() < MIN_ROWS:
             raise InputError(f"{self.name}: a table needs at least {MIN_ROWS} rows. {note}")
         table = self.take(kept).with_note(note)
-        return table.systematics.rescaled_in(table) if table.systematics else table
+        return table.systematics.carried_to(table) if table.systematics else table
 
     def matching(self, *conditions: str) -> Array:
         """The mask of rows that meet every condition.
@@ -220,16 +214,20 @@ class Table:
         redshifts = listing(f"{z:g}" for z in self.z[mask])
         return f"row{'s' * int(mask.sum() > 1)} {listing(self.rows[mask], 40)} (z = {redshifts})"
 
-    def __repr__(self) -> str:
+    @property
+    def description(self) -> str:
         errors = "independent" if self.correlation is None else "correlated"
         span = f"z from {self.z.min():g} to {self.z.max():g}"
-        return f"<Table {self.name}: {len(self)} rows, {span}, {errors} errors>"
+        return f"{self.name}: {len(self)} rows, {span}, {errors} errors"
+
+    def __repr__(self) -> str:
+        return f"<Table {self.description}>"
 
     def _repr_html_(self) -> str:
         cells = self._cells(digits=6)
         rows = list(zip(*cells.values(), strict=True))
         hidden = [f"{len(rows) - _DISPLAYED_ROWS} more rows."] * (len(rows) > _DISPLAYED_ROWS)
-        notes = [*hidden, f"{repr(self).removeprefix('<Table ')[:-1]}.", *self.notes]
+        notes = [*hidden, f"{self.description}.", *self.notes]
         return TextTable(list(cells), rows[:_DISPLAYED_ROWS], notes=notes).html()
 
     def _cells(self, *, digits: int) -> dict[str, tuple[str, ...]]:

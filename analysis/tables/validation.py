@@ -5,11 +5,10 @@ from numpy.typing import ArrayLike
 
 from analysis.arrays import Array
 from analysis.errors import InputError
+from analysis.tables.covariance import Covariance, unless_diagonal
 
 # Correlations printed to two decimals can differ by 0.01 across the diagonal.
 ROUNDING = 0.011
-# Rounding lets some singular matrices through Cholesky's factorisation, with pivots near 1e-8.
-_SMALLEST_PIVOT = 1e-6
 FARTHEST = 6  # no measurement of H(z) comes near this redshift, though a forecast may
 _LOWEST_H0 = 10
 
@@ -75,20 +74,9 @@ def split_covariance(values: ArrayLike, what: str, size: int) -> tuple[Array, Ar
         )
     correlation = (correlation + correlation.T) / 2
     np.fill_diagonal(correlation, 1)
-    if not _is_positive_definite(correlation):
+    if not Covariance(sigma, correlation).is_positive_definite:
         raise InputError(
             f"{what} is not positive definite; it must describe the total errors, "
             "statistical ones included, with enough digits"
         )
     return sigma, unless_diagonal(correlation)
-
-
-def unless_diagonal(correlation: Array) -> Array | None:
-    return correlation if np.count_nonzero(correlation) > len(correlation) else None
-
-
-def _is_positive_definite(correlation: Array) -> bool:
-    try:
-        return bool(np.diag(np.linalg.cholesky(correlation)).min() > _SMALLEST_PIVOT)
-    except np.linalg.LinAlgError:
-        return False

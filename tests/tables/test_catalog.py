@@ -1,7 +1,6 @@
 import numpy as np
 import pytest
 
-from analysis.errors import InputError
 from analysis.tables.catalog import DATA, NAMES, bundled
 from analysis.tables.reading import read_covariance, read_table
 
@@ -41,8 +40,3 @@ def test_a_copy_of_the_files_reads_to_the_same_table():
     table = bundled("cc-latest")
     np.testing.assert_allclose(copy.covariance, table.covariance)
     assert (list(copy.H), copy.columns) == (list(table.H), table.columns)
-
-
-def test_an_unknown_name_lists_the_choices():
-    with pytest.raises(InputError, match="'cc32'.*cc33, cc-latest"):
-        bundled("cc32")

@@ -2,8 +2,8 @@
 
 import math
 import re
-from dataclasses import dataclass
 from functools import lru_cache
+from typing import NamedTuple
 
 # Exponents stop at 99, so that a number and its square stay finite.
 UNSIGNED = r"(?:\d++(?:[.,]\d*+)?|[.,]\d++)(?:[eEdD][-+]?0?\d\d?)?"
@@ -20,11 +20,10 @@ _FOOTNOTE = re.compile(r"(?:\^[a-z*†]?|[*†‡]+)$")
 _UNIT = re.compile(r"\s*km[ /]s\S*[ /]Mpc\S*$")
 
 
-@dataclass(frozen=True)
-class Quantity:
-    """A value, its errors or both; each error is a pair of upper and lower."""
+class Quantity(NamedTuple):
+    """A value, NaN if only errors are given. Each error is a pair of upper and lower."""
 
-    value: float | None
+    value: float
     errors: tuple[tuple[float, float], ...]
 
 
@@ -52,13 +51,12 @@ def quantity(cell: str) -> Quantity | None:
         position = error.end()
     if not text or text[position:].strip():
         return None
-    return Quantity(_to_float(value[0]) if value else None, tuple(errors))
+    return Quantity(_to_float(value[0]) if value else math.nan, tuple(errors))
 
 
 def number(cell: str) -> float:
     """The cell's value, or NaN if it has none."""
-    found = quantity(cell)
-    return math.nan if found is None or found.value is None else found.value
+    return found.value if (found := quantity(cell)) else math.nan
 
 
 def has_errors(cell: str) -> bool:

@@ -3,11 +3,11 @@
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import dropwhile
 
 from analysis.tables.reading.cells import MEASUREMENT, has_errors, quantity
-from analysis.tables.reading.layout import MAX_COLUMNS, Layout, Row, numeric_columns
+from analysis.tables.reading.layout import MAX_COLUMNS, Layout, numeric_columns
 from analysis.tables.reading.lines import Line
 from analysis.tables.reading.names import role
 from analysis.tables.reading.splitting import SEPARATORS, split
@@ -24,15 +24,7 @@ _INNER_SPACE = re.compile(
 )
 
 
-@dataclass(frozen=True)
-class Header:
-    """The names of the columns, and the line that gives them."""
-
-    line: Line
-    names: list[str]
-
-
-def find_header(layout: Layout) -> Header | None:
+def find_header(layout: Layout) -> Line | None:
     """The line above the rows that names them best, whether or not it is a comment."""
     width = Counter(len(row.cells) for row in layout.rows).most_common(1)[0][0]
     numeric = numeric_columns(layout.rows)
@@ -60,14 +52,14 @@ def find_header(layout: Layout) -> Header | None:
             if not fits or "z" not in kinds and line is not layout.above[-1]:
                 continue
             if (score := (len(kinds), exact, bool(line.text))) > best_score:
-                best, best_score = Header(line, names), score
+                best, best_score = line.cut(names), score
     return best
 
 
-def fitted_rows(layout: Layout, header: Header | None) -> list[Row]:
+def fitted_rows(layout: Layout, header: Line | None) -> list[Line]:
     """The rows with free text gathered into one last cell, refusing any whose cells shifted."""
-    names = header.names if header else []
-    rows = [row for row in layout.rows if not header or row.line.text != header.line.text]
+    names = header.cells if header else []
+    rows = [row for row in layout.rows if not header or row.text != header.text]
     rows = [_with_hash_cells(row, len(names), layout.separator) for row in rows]
     numeric = numeric_columns(rows)
     spaced = not layout.separator.strip(" ")
@@ -81,7 +73,7 @@ def fitted_rows(layout: Layout, header: Header | None) -> list[Row]:
     if not names and not spaced:
         last = max(last, Counter(len(row.cells) for row in rows).most_common(1)[0][0] - 1)
     if names and layout.separator == "," and len(names) in numeric and len(names) - 1 in numeric:
-        raise rows[0].line.error(
+        raise rows[0].error(
             f"the rows have more cells than the {len(names)} names in the header; "
             "name every column, and use semicolons between numbers with decimal commas"
         )
@@ -90,25 +82,25 @@ def fitted_rows(layout: Layout, header: Header | None) -> list[Row]:
         surplus = quantity(row.cell(text_column)) is not None and len(row.cells) > len(names)
         overflows = len(row.cells) > last + 1 and last in numeric
         if surplus or overflows:
-            raise row.line.error(f"{row.line.text.strip()[:80]!r} has more cells than other rows")
+            raise row.error(f"{row.text.strip()[:80]!r} has more cells than other rows")
         # Without separators, a gap moves every later number one column to the left.
         if spaced and text_column > 3 and not row.cell(text_column - 1):
-            raise row.line.error(f"a value is missing in {row.line.text.strip()[:80]!r}")
+            raise row.error(f"a value is missing in {row.text.strip()[:80]!r}")
         tail = (" " if spaced else f"{layout.separator} ").join(row.cells[last:])
         if MEASUREMENT.search(tail):
-            raise row.line.error(f"{tail[:80]!r} holds a second measurement; give each its line")
-        fitted.append(Row(row.line, row.cells[:last] + [tail] * bool(tail)))
+            raise row.error(f"{tail[:80]!r} holds a second measurement; give each its line")
+        fitted.append(row.cut(row.cells[:last] + [tail] * bool(tail)))
     return fitted
 
 
-def _with_hash_cells(row: Row, width: int, separator: str) -> Row:
+def _with_hash_cells(row: Line, width: int, separator: str) -> Line:
     """Take a comment back into the row if it holds exactly the cells that the row lacks."""
-    cells, last = split(row.line.whole, separator), len(row.cells) - 1
+    cells, last = split(row.whole, separator), len(row.cells) - 1
     if not len(row.cells) < len(cells) == width or separator == " " and "#" in cells:
         return row
     if quantity(row.cell(last)) and " #" in cells[last]:  # as in `12 # Li, 2020`
         return row
-    return Row(replace(row.line, comment=""), cells)
+    return replace(row, comment="", cells=cells)
 
 
 def _readings(line: Line, separator: str) -> Iterator[list[str]]:
@@ -123,7 +115,7 @@ def _readings(line: Line, separator: str) -> Iterator[list[str]]:
                 yield [name.lstrip("# ") for name in split(variant, candidate)]
 
 
-def _without_inline_errors(names: list[str], row: Row, width: int) -> list[str]:
+def _without_inline_errors(names: list[str], row: Line, width: int) -> list[str]:
     """Drop the names of errors that share a cell with H, as `z H error` over `0.1 69 ± 12`."""
     after = next((i + 1 for i, cell in enumerate(row.cells) if has_errors(cell)), 0)
     if not after or after >= len(names) or role(names[after - 1]) != "H":

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from analysis.errors import InputError
 from analysis.tables.reading.cells import MEASUREMENT, UNSIGNED, has_errors, quantity
@@ -16,25 +16,12 @@ _MISSING = re.compile(r"[-+]?(?:nan|inf\w*)|#?n/?a|null|none|\?+|-+|\.\.\.|#\w+\
 _DECIMAL = re.compile(r"\W?\d*[.,]\d+[^.\d]{0,2}")
 
 
-@dataclass(frozen=True)
-class Row:
-    """The cells of one line."""
-
-    line: Line
-    cells: list[str]
-
-    def cell(self, index: int) -> str:
-        """The cell in a column, empty if the row ends before it."""
-        return self.cells[index] if index < len(self.cells) else ""
-
-
-@dataclass(frozen=True)
-class Layout:
+class Layout(NamedTuple):
     """Everything from the first row to the last, damaged or not, and the lines around it."""
 
     separator: str
     above: list[Line]
-    rows: list[Row]
+    rows: list[Line]
     below: list[Line]
 
 
@@ -47,7 +34,7 @@ def find_layout(lines: Sequence[Line], path: str) -> Layout:
     separator = choose_separator([line.text[:SAMPLED_CHARACTERS] for line in content])
     if separator == "&":
         content = [line for line in content if not _is_latex_command(line.text)]
-    rows = _aligned([Row(line, split(line.text, separator)) for line in content], separator)
+    rows = _aligned([line.cut(split(line.text, separator)) for line in content], separator)
     sound = [row for row in rows if count_numbers(row.cells[:_SAMPLED_CELLS]) >= 2]
     if not sound:
         raise InputError(f"{path}: found no rows of numbers; each row needs z, H and its error")
@@ -60,19 +47,19 @@ def find_layout(lines: Sequence[Line], path: str) -> Layout:
     if len(inside) > MAX_ROWS:
         raise too_many
     first, last = inside[0], inside[-1]
-    above = [line for line in lines if not line.text and line.number < rows[first].line.number]
-    above = sorted(above + [row.line for row in rows[:first]], key=lambda line: line.number)
-    return Layout(separator, above, rows[first : last + 1], [row.line for row in rows[last + 1 :]])
+    above = [line for line in lines if not line.text and line.number < rows[first].number]
+    above = sorted(above + rows[:first], key=lambda line: line.number)
+    return Layout(separator, above, rows[first : last + 1], rows[last + 1 :])
 
 
-def numeric_columns(rows: Sequence[Row]) -> list[int]:
+def numeric_columns(rows: Sequence[Line]) -> list[int]:
     """The columns in which at least half of the rows hold a number."""
     width = min(max(len(row.cells) for row in rows), MAX_COLUMNS)
     counts = [sum(quantity(row.cell(i)) is not None for row in rows) for i in range(width)]
     return [i for i, count in enumerate(counts) if 2 * count >= len(rows)]
 
 
-def _resembles_data(row: Row, key_columns: Sequence[int]) -> bool:
+def _resembles_data(row: Line, key_columns: Sequence[int]) -> bool:
     """Generous on purpose: a damaged row must be refused, not skipped as a title or footer."""
 
     def is_entry(text: str) -> bool:
@@ -83,15 +70,15 @@ def _resembles_data(row: Row, key_columns: Sequence[int]) -> bool:
         return True
     if keys and (_DECIMAL.fullmatch(keys[0]) or all(map(_MISSING.fullmatch, keys[:2]))):
         return True
-    if any(map(has_errors, (*keys[:2], *row.cells[:2]))) or MEASUREMENT.search(row.line.text):
+    if any(map(has_errors, (*keys[:2], *row.cells[:2]))) or MEASUREMENT.search(row.text):
         return True
     # The row may be written with another separator than the rest.
-    words = re.findall(r'[^\s,;|&"]+', row.line.text[:SAMPLED_CHARACTERS])
+    words = re.findall(r'[^\s,;|&"]+', row.text[:SAMPLED_CHARACTERS])
     leads = all(re.fullmatch(rf"{UNSIGNED}(?:±.*)?", word) for word in words[:2])
     return leads or 2 * sum(quantity(word) is not None for word in words) > len(words)
 
 
-def _is_preamble(row: Row, count: int) -> bool:
+def _is_preamble(row: Line, count: int) -> bool:
     """Whether the row gives the number of rows, or numbers the columns as pandas does."""
     cells = [cell for cell in row.cells if cell]
     numbering = len(cells) > 2 and cells == [str(i) for i in range(len(cells))]
@@ -102,19 +89,16 @@ def _is_latex_command(text: str) -> bool:
     return "&" not in text and text.lstrip().startswith(("\\", "{", "}"))
 
 
-def _aligned(rows: list[Row], separator: str) -> list[Row]:
+def _aligned(rows: list[Line], separator: str) -> list[Line]:
     """Undo the shifts that come from padding with tabs or from a leading label with spaces."""
     sound = [row.cells for row in rows if count_numbers(row.cells[:_SAMPLED_CELLS]) >= 3]
     equally_filled = len({sum(map(bool, cells)) for cells in sound}) == 1
     if separator == "\t" and equally_filled and len(set(map(len, sound))) > 1:
-        return [Row(row.line, [cell for cell in row.cells if cell]) for row in rows]
+        return [row.cut([cell for cell in row.cells if cell]) for row in rows]
     leads = [_leading_words(cells) for cells in sound]
     if separator == " " and len(set(leads)) > 1 and 2 * leads.count(0) < len(leads):
-        ends = [_leading_words(row.cells) for row in rows]
-        return [
-            Row(row.line, [" ".join(row.cells[:end]), *row.cells[end:]])
-            for row, end in zip(rows, ends, strict=True)
-        ]
+        ends = ((row, _leading_words(row.cells)) for row in rows)
+        return [row.cut([" ".join(row.cells[:end]), *row.cells[end:]]) for row, end in ends]
     return rows
 
 

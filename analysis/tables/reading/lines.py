@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from os import PathLike
 from pathlib import Path
 
@@ -31,13 +31,24 @@ _QUOTED_ROW = re.compile(r'"([^"]*+)"[,;\s]*')
 
 @dataclass(frozen=True)
 class Line:
-    """One line of the file `path`, split into its content and its comment; `whole` is both."""
+    """One line of the file `path`, split into its content and its comment; `whole` is both.
+
+    Once the separator is known, a row has its `cells`, and a header has its names there.
+    """
 
     path: str
     number: int
     text: str
     comment: str
     whole: str = ""
+    cells: list[str] = field(default_factory=list, compare=False)
+
+    def cut(self, cells: list[str]) -> "Line":
+        return replace(self, cells=cells)
+
+    def cell(self, index: int) -> str:
+        """The cell in a column, empty if the row ends before it."""
+        return self.cells[index] if index < len(self.cells) else ""
 
     def error(self, cause: str) -> InputError:
         """An error that points at this line."""
@@ -99,4 +110,4 @@ def _plain(text: str) -> str:
         text = _LATEX_SPACE.sub(" ", _LATEX_RULE.sub("", text)).replace("\\pm", "±")
     if _RULE.fullmatch(text):
         return ""
-    return text.replace("+/-", "±").replace("+-", "±").replace("$", "").rstrip(",; \t")
+    return re.sub(r"\+/?-", "±", text).replace("$", "").rstrip(",; \t")

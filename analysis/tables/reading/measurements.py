@@ -11,21 +11,22 @@ import numpy as np
 
 from analysis.arrays import Array
 from analysis.errors import InputError
-from analysis.tables.reading.cells import MEASUREMENT, quantity, without_latex
-from analysis.tables.reading.header import LONGEST_HEADER, Header, find_header, fitted_rows
-from analysis.tables.reading.layout import SAMPLED_CHARACTERS, Layout, Row, find_layout
+from analysis.tables.reading.cells import MEASUREMENT, number, quantity, without_latex
+from analysis.tables.reading.header import LONGEST_HEADER, find_header, fitted_rows
+from analysis.tables.reading.layout import SAMPLED_CHARACTERS, Layout, find_layout
 from analysis.tables.reading.lines import MAX_LINES, File, Line, read_lines
 from analysis.tables.reading.names import role
 from analysis.tables.reading.roles import Roles, from_header, from_numbers, from_user
 from analysis.tables.reading.splitting import count_numbers, split
 from analysis.tables.reading.units import check_masks, check_units
 from analysis.tables.selection import listing
-from analysis.tables.table import MIN_ROWS, Table
+from analysis.tables.table import Table
 from analysis.tables.validation import first_fault, first_impossible
 
 MEGABYTES = 5
 _LONGEST_PREAMBLE = 50
 NO_ERRORS = "The file gives no errors."
+_MEND = "mend the line, or put # before it to leave it out"
 Columns = str | Sequence[str] | None
 Errors = list[tuple[float, float]]
 # Under the names may stand units, types or a journal's column numbers.
@@ -49,8 +50,6 @@ class Measurements(NamedTuple):
 
 def read_table(path: File, *, columns: Columns = None, needs_errors: bool = True) -> Table:
     z, H, sigma, further, notes = read_measurements(path, columns, needs_errors=needs_errors)
-    if len(z) < MIN_ROWS:
-        raise InputError(f"{path}: needs at least {MIN_ROWS} rows but has {len(z)}")
     return Table(z, H, sigma, columns=further, name=Path(path).name, notes=notes)
 
 
@@ -62,7 +61,7 @@ def read_measurements(path: File, columns: Columns = None, *, needs_errors: bool
     header = find_header(layout)
     rows = fitted_rows(layout, header)
     names = as_written = _names(header, rows)
-    named = header is not None and any(role(name) in ("z", "H") for name in header.names)
+    named = header is not None and any(role(name) in ("z", "H") for name in header.cells)
     try:
         if columns:
             roles, names = from_user(columns, names, rows)
@@ -74,7 +73,7 @@ def read_measurements(path: File, columns: Columns = None, *, needs_errors: bool
                 "where it is with --columns, or give the total covariance with --covariance"
             )
     except InputError as error:
-        raise (header.line if header and named else rows[0].line).error(str(error)) from None
+        raise (header if header and named else rows[0]).error(str(error)) from None
 
     skipped, unit_rows = _skipped(layout, header)
     check_units(layout, unit_rows, as_written, roles.used[1:])
@@ -85,7 +84,7 @@ def read_measurements(path: File, columns: Columns = None, *, needs_errors: bool
     errors = [_errors(row, roles) for row in rows]
     sigma = np.array([math.hypot(*(sum(sides) / 2 for sides in terms)) for terms in errors])
     if fault := first_fault(z, H, sigma) or first_impossible(z, H):
-        raise rows[fault[0]].line.error(fault[1])
+        raise rows[fault[0]].error(fault[1])
     notes = _notes(roles, names, z, errors)
     if skipped:
         quoted = (f"{line.number} ({line.text.strip()[:40]!r})" for line in skipped)
@@ -106,50 +105,45 @@ def _refuse_releases(start: Sequence[Line]) -> None:
                 )
 
 
-def _names(header: Header | None, rows: Sequence[Row]) -> list[str]:
-    given = header.names if header else []
+def _names(header: Line | None, rows: Sequence[Line]) -> list[str]:
+    given = header.cells if header else []
     given = given + [""] * (max(len(row.cells) for row in rows) - len(given))
     return [name or f"column{i}" for i, name in enumerate(given, start=1)]
 
 
-def _refusal(row: Row, index: int, what: str) -> InputError:
+def _value(row: Line, index: int, what: str) -> float:
     cell = row.cell(index)
-    cause = f"is {cell[:40]!r}, not a finite number" if cell else "is missing"
-    return row.line.error(f"{what} {cause}; mend the line, or put # before it to leave it out")
+    if math.isnan(value := number(cell)):
+        cause = f"is {cell[:40]!r}, not a finite number" if cell else "is missing"
+        raise row.error(f"{what} {cause}; {_MEND}")
+    return value
 
 
-def _value(row: Row, index: int, what: str) -> float:
-    found = quantity(row.cell(index))
-    if found is None or found.value is None:
-        raise _refusal(row, index, what)
-    return found.value
-
-
-def _refuse_thousands(rows: Sequence[Row], roles: Roles) -> None:
+def _refuse_thousands(rows: Sequence[Line], roles: Roles) -> None:
     """Refuse a value such as 1,175 in a file whose redshifts have decimal points."""
     other = "." if any("," in row.cell(roles.z) for row in rows) else ","
     for row in rows:
         for cell in map(row.cell, roles.used[1:]):
             if re.match(rf"[1-9]\d{{0,2}}[{other}]\d{{3}}(?!\d)", cell):
-                raise row.line.error(
+                raise row.error(
                     f"{other!r} in {cell!r} could mark decimals or thousands; "
                     "use the decimal mark of the redshifts, and none for thousands"
                 )
 
 
-def _errors(row: Row, roles: Roles) -> Errors:
+def _errors(row: Line, roles: Roles) -> Errors:
     """The terms of the row's error, each as its upper and lower side."""
     terms: Errors = []
     for sides in roles.errors:
         found = quantity(row.cell(sides[0]))
-        if found and len(sides) == 1 and (found.value is None or sides[0] == roles.H):
+        if found and len(sides) == 1 and (math.isnan(found.value) or sides[0] == roles.H):
             if not found.errors:
-                raise row.line.error(f"the error of H = {row.cell(roles.H)} is missing")
+                raise row.error(f"the error of H = {row.cell(roles.H)} is missing")
             terms += found.errors
             continue
         upper, lower = (_value(row, sides[i], "the error") for i in (0, -1))
         if upper < 0 or len(sides) == 2 and upper * lower == 0 and len(roles.errors) == 1:
-            raise row.line.error(f"the error is {min(upper, abs(lower)):g} but must be positive")
+            raise row.error(f"the error is {min(upper, abs(lower)):g} but must be positive")
         # Lower errors are often printed with their minus sign.
         terms.append((upper, abs(lower)))
     return terms or [(1, 1)]
@@ -174,18 +168,15 @@ def _notes(roles: Roles, names: Sequence[str], z: Array, errors: list[Errors]) -
     return notes
 
 
-def _skipped(layout: Layout, header: Header | None) -> tuple[list[Line], list[Line]]:
+def _skipped(layout: Layout, header: Line | None) -> tuple[list[Line], list[Line]]:
     """The titles and footers, and the rows of units. What may be a damaged row is refused."""
-    above = [line for line in layout.above if line.text and (not header or line != header.line)]
-    under_header = [line for line in above if header and line.number > header.line.number]
+    above = [line for line in layout.above if line.text and (not header or line != header)]
+    under_header = [line for line in above if header and line.number > header.number]
     units = [line for line in under_header if _SUBHEADING.search(line.text)]
     touching = [line for line in (*under_header, *layout.below[:1]) if line not in units]
     for line in (*above, *layout.below):
         if MEASUREMENT.search(line.comment) or line in touching and _has_row_shape(line, layout):
-            raise line.error(
-                f"{line.text.strip()[:60]!r} is not a row of numbers; "
-                "mend the line, or put # before it to leave it out"
-            )
+            raise line.error(f"{line.text.strip()[:60]!r} is not a row of numbers; {_MEND}")
     return [line for line in above if line not in units] + layout.below, units
 
 
@@ -202,7 +193,7 @@ def _is_commented_row(line: Line, layout: Layout) -> bool:
 
 
 def _further_columns(
-    rows: Sequence[Row], names: Sequence[str], roles: Roles
+    rows: Sequence[Line], names: Sequence[str], roles: Roles
 ) -> dict[str, tuple[str, ...]]:
     columns: dict[str, tuple[str, ...]] = {}
     for i, name in enumerate(names):
@@ -210,6 +201,6 @@ def _further_columns(
         if i not in roles.used and any(cells):
             taken = name in columns or name in ("row", "z", "H", "sigma")
             columns[f"column{i + 1}" if taken else name] = cells
-    if any(comments := tuple(row.line.comment for row in rows)):
+    if any(comments := tuple(row.comment for row in rows)):
         columns["inline_comment" if "comment" in columns else "comment"] = comments
     return columns

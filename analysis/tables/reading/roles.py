@@ -2,15 +2,16 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
 from itertools import permutations
+from typing import NamedTuple
 
 import numpy as np
 
 from analysis.arrays import Array
 from analysis.errors import InputError
 from analysis.tables.reading.cells import has_errors, number
-from analysis.tables.reading.layout import Row, numeric_columns
+from analysis.tables.reading.layout import numeric_columns
+from analysis.tables.reading.lines import Line
 from analysis.tables.reading.names import role
 from analysis.tables.selection import listing
 from analysis.tables.validation import FARTHEST, ROUNDING, implied_H0
@@ -25,8 +26,7 @@ _FIRST_YEAR = 1900
 _NO_REDSHIFT = 20  # a median above this is no redshift, even in a forecast
 
 
-@dataclass(frozen=True)
-class Roles:
+class Roles(NamedTuple):
     """Column indices. Each error is one column, H's own or two sides; they add in quadrature."""
 
     z: int
@@ -41,7 +41,7 @@ class Roles:
 
 
 def from_user(
-    columns: str | Sequence[str], names: Sequence[str], rows: Sequence[Row]
+    columns: str | Sequence[str], names: Sequence[str], rows: Sequence[Line]
 ) -> tuple[Roles, list[str]]:
     """The roles that `columns` asks for, and the names of the file's columns after it."""
     given = columns.split(",") if isinstance(columns, str) else columns
@@ -67,7 +67,7 @@ def from_user(
     return _resolve(claims, names, rows, asked=True), names
 
 
-def from_header(names: Sequence[str], rows: Sequence[Row]) -> Roles:
+def from_header(names: Sequence[str], rows: Sequence[Line]) -> Roles:
     """The roles that the names state."""
     claims = [(found, i) for i, name in enumerate(names) if (found := role(name))]
     if all(found != "H" for found, _ in claims):
@@ -83,7 +83,7 @@ def from_header(names: Sequence[str], rows: Sequence[Row]) -> Roles:
     return roles
 
 
-def from_numbers(rows: Sequence[Row]) -> Roles:
+def from_numbers(rows: Sequence[Line]) -> Roles:
     """The roles in a file without names: z, H and the error, if the numbers bear that out."""
     numeric = numeric_columns(rows)
     _refuse_covariances(np.array([_values(rows, i) for i in numeric]))
@@ -125,7 +125,7 @@ def _refuse_covariances(columns: Array) -> None:
         )
 
 
-def _suggestion(rows: Sequence[Row], numeric: Sequence[int], inline: Sequence[int]) -> str:
+def _suggestion(rows: Sequence[Line], numeric: Sequence[int], inline: Sequence[int]) -> str:
     """A reading is suggested only if it alone uses every column and gives a likely H0."""
     readings = []
     for order in permutations(numeric) if len(numeric) + len(inline) == 3 else ():
@@ -139,10 +139,10 @@ def _suggestion(rows: Sequence[Row], numeric: Sequence[int], inline: Sequence[in
     return f"Is it --columns {readings[0]}?" if len(readings) == 1 else _HOW
 
 
-def _total_error(rows: Sequence[Row], z: int, H: int, candidates: Sequence[int]) -> tuple[int, ...]:
-    """The column or two sides of the total error, among unnamed columns that may be errors."""
-    first = _values(rows, candidates[0])
-    adjacent = [i for offset, i in enumerate(candidates) if i == candidates[0] + offset]
+def _total_error(rows: Sequence[Line], z: int, H: int, rest: Sequence[int]) -> tuple[int, ...]:
+    """The column or two sides of the total error, among the `rest` of the unnamed columns."""
+    first = _values(rows, rest[0])
+    adjacent = [i for offset, i in enumerate(rest) if i == rest[0] + offset]
     errors = adjacent[:1] + [i for i in adjacent[1:] if not _is_label(_values(rows, i), first)]
     if len(errors) == 1:
         return (errors[0],)
@@ -180,7 +180,7 @@ def _is_plausible(medians: Sequence[float]) -> bool:
     return 0 <= z < FARTHEST and _LIKELY_H[0] < H < _LIKELY_H[1] and all(abs(e) < H for e in error)
 
 
-def _resolve(claims: Claims, names: Sequence[str], rows: Sequence[Row], *, asked: bool) -> Roles:
+def _resolve(claims: Claims, names: Sequence[str], rows: Sequence[Line], *, asked: bool) -> Roles:
     """The roles from pairs of a role and a column, which the user may have `asked` for."""
 
     def claimed(wanted: str) -> list[int]:
@@ -239,10 +239,10 @@ def _index(column: str, names: Sequence[str]) -> int:
     )
 
 
-def _values(rows: Sequence[Row], index: int) -> Array:
+def _values(rows: Sequence[Line], index: int) -> Array:
     return np.array([number(row.cell(index)) for row in rows])
 
 
-def _median(rows: Sequence[Row], index: int) -> float:
+def _median(rows: Sequence[Line], index: int) -> float:
     values = _values(rows, index)
     return float(np.median(values[np.isfinite(values)])) if np.isfinite(values).any() else np.nan

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 
 from analysis.tables.reading.cells import without_latex
-from analysis.tables.reading.layout import Layout, Row
+from analysis.tables.reading.layout import Layout
 from analysis.tables.reading.lines import Line
 from analysis.tables.reading.splitting import split
 
@@ -24,21 +24,21 @@ def check_units(
         texts = [names[index]]
         for line in unit_rows:
             # Between spaces, nothing shows which column a unit belongs to.
-            cells = Row(line, split(line.text, layout.separator))
+            cells = line.cut(split(line.text, layout.separator))
             texts.append(cells.cell(index) if layout.separator.strip(" ") else line.text)
         foreign = [text for text in texts if _NO_RATE.search(without_latex(text))]
         if (unit := described.get(names[index], "").strip("'\"")) and not _RATE.fullmatch(unit):
             foreign.append(unit)
         if foreign:
-            raise layout.rows[0].line.error(
+            raise layout.rows[0].error(
                 f"column {names[index]!r} has the unit in {foreign[0].strip()!r}; "
                 "H and its errors must be in km/s/Mpc"
             )
 
 
-def check_masks(rows: Sequence[Row], names: Sequence[str], used: Sequence[int]) -> None:
+def check_masks(rows: Sequence[Line], names: Sequence[str], used: Sequence[int]) -> None:
     """astropy can save a masked column as its values and a second column, `NAME.mask`."""
     for name in (names[index] for index in used if f"{names[index]}.mask" in names):
         for row in rows:
             if row.cell(names.index(f"{name}.mask")).lower() in ("true", "1"):
-                raise row.line.error(f"{name} is masked; put # before the line to leave it out")
+                raise row.error(f"{name} is masked; put # before the line to leave it out")

@@ -42,7 +42,7 @@ def test_a_damaged_row_is_never_skipped(write, row, cause, position, separator):
     [
         ("", "no rows of numbers"),
         ("z,H,sigma\n", "no rows of numbers"),
-        ("\n".join(SOUND[:2]), "at least 3 rows but has 2"),
+        ("\n".join(SOUND[:2]), "3 to 2,000 rows but has 2"),
         ("0.2 75\n0.4 85\n0.6 95", "line 1: found no 1-sigma error"),
         ("\n".join([*SOUND, "1.5,150,12"]), "line 5: z is '1.5,150,12'"),
         ("\n".join([*SOUND, "l.5 l5O l2"]), "line 5: .*not a row of numbers"),
