@@ -3,16 +3,18 @@
 from __future__ import annotations
 
 import json
+import platform
 from collections.abc import Mapping, Sequence
+from importlib.metadata import version
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
+from analysis import __version__
 from analysis.posterior import Band, Posterior
 from analysis.report.chains import chain_files
 from analysis.report.figures import QUANTITIES, banded, curves, drawings
 from analysis.report.folder import write_together
-from analysis.report.provenance import versions
 from analysis.report.tables import data_grid, data_record
 from analysis.studies.accuracy import Accuracy
 from analysis.studies.comparison import Comparison
@@ -21,6 +23,7 @@ from analysis.studies.forecast import Forecast
 from analysis.studies.leave_out import Influence
 from analysis.studies.result import Result
 from analysis.studies.sensitivity import Sensitivity
+from analysis.support.cache import LIBRARIES
 from analysis.support.text import TextTable
 from analysis.tables.saved import table_files
 from analysis.tables.table import Table
@@ -63,6 +66,11 @@ def save(
         files[f"{stem}-{name}.pdf"] = picture.pdf()
     write_together(Path(folder), stem, files)
     return [Path(folder, name) for name in files]
+
+
+def versions(*others: str) -> dict[str, str]:
+    libraries = {name: version(name) for name in (*LIBRARIES, *others)}
+    return {"h0-chronometers": __version__, "python": platform.python_version(), **libraries}
 
 
 def _numbers(result: Result[Any], stem: str) -> dict[str, str]:

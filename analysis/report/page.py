@@ -15,9 +15,9 @@ from jinja2 import Template
 from analysis.errors import InputError
 from analysis.estimators.lineup import Methods
 from analysis.likelihood.releases import Probes
+from analysis.report.export import versions
 from analysis.report.figures import drawings, style
 from analysis.report.folder import require_free, write_together
-from analysis.report.provenance import versions
 from analysis.report.scoreboards import surveys
 from analysis.report.tables import data_grid
 from analysis.studies import answer

@@ -4,11 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 
-import numpy as np
-
 from analysis.posterior import Measured, Posterior
 from analysis.studies.fitting import Fit
-from analysis.studies.leave_out import Influence
 from analysis.support.text import TextTable
 
 _CALIBRATIONS = {"H0": "H₀", "rd": "r_d", "M": "M"}
@@ -31,15 +28,3 @@ def tensions(heading: str, fits: Mapping[str, Fit]) -> TextTable:
     rows = [[k, fit[fit.headline].H0.measured, *apart[k].values()] for k, fit in fits.items()]
     columns = [f"σ from {name}" for name in next(iter(apart.values()))]
     return TextTable([heading, "H₀", *columns], rows, formats=dict.fromkeys(columns, ".1f"))
-
-
-def shifts_without(z: float, studies: Mapping[str, Influence]) -> TextTable:
-    """How H0 moves without the row nearest `z`, beside the most that any other row moves it."""
-    rows = []
-    for name, study in studies.items():
-        row = np.abs(study.table.z - z).argmin()
-        for label, found in study.results.items():
-            others = np.delete(found.shift, row)
-            rows.append([name, label, found.shift[row], others[np.nanargmax(np.abs(others))]])
-    columns = [f"z = {study.table.z[row]:g}", "Largest other"]
-    return TextTable(["Data", "Method", *columns], rows, formats=dict.fromkeys(columns, "+.2f"))

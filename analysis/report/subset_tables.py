@@ -9,11 +9,19 @@ from typing import Literal
 import numpy as np
 
 from analysis.estimators.base import Estimator
+from analysis.estimators.exact import Exact
+from analysis.estimators.maf import MAF
+from analysis.models.model import Model
+from analysis.posterior import MEDIAN
 from analysis.studies.fitting import fit
 from analysis.studies.leave_out import Influence
-from analysis.studies.sensitivity import Sensitivity, mock_scatter, mrsa
-from analysis.studies.subsets import region_rows, rows_to_drop
+from analysis.studies.mocks import mock_tables
+from analysis.studies.runner import Runner
+from analysis.studies.sensitivity import Sensitivity, mrsa
+from analysis.studies.subsets import random_subsets, region_rows, rows_to_drop
+from analysis.studies.truths import model_truth
 from analysis.support.text import TextTable, cell
+from analysis.tables.batch import Batch
 from analysis.tables.table import Table
 
 _MOST_SUBSETS = 5_000_000  # about a minute's work; the paper's table has 4.3 million
@@ -59,17 +67,45 @@ def strongest_points(study: Influence) -> TextTable:
     return TextTable(["Method", "z", "Shift"], rows, formats={"z": "g", "Shift": "+.2f"})
 
 
+def shifts_without(z: float, studies: Mapping[str, Influence]) -> TextTable:
+    """How H0 moves without the row nearest `z`, beside the most that any other row moves it."""
+    rows = []
+    for name, study in studies.items():
+        row = np.abs(study.table.z - z).argmin()
+        for label, found in study.results.items():
+            others = np.delete(found.shift, row)
+            rows.append([name, label, found.shift[row], others[np.nanargmax(np.abs(others))]])
+    columns = [f"z = {study.table.z[row]:g}", "Largest other"]
+    return TextTable(["Data", "Method", *columns], rows, formats=dict.fromkeys(columns, "+.2f"))
+
+
+def flows_on_subsets(table: Table, models: Mapping[str, Model], *, seed: int = 0) -> TextTable:
+    """The 95% range of H0 over subsets, and both ranges at low less those at high redshift."""
+    rows = []
+    for name, model in models.items():
+        pair = {"MAF": MAF(model, seed), "Exact": Exact(model)}
+        anywhere, low = mrsa(table, pair, seed=seed), mrsa(table, pair, region="low", seed=seed)
+        high = mrsa(table, pair, region="high", seed=seed + 1)
+        for label in pair:
+            _, wide = anywhere[label].ranges
+            rows.append([name, label, wide, *(low[label].ranges - high[label].ranges)])
+    formats = {"Δ68%": "+.2f", "Δ95%": "+.2f"}
+    return TextTable(["Model", "Method", "Range", *formats], rows, formats=formats)
+
+
 def scatter_against_mocks(
     study: Sensitivity, methods: Mapping[str, Estimator], *, mocks: int, seed: int = 0
 ) -> TextTable:
     """The standard deviation of H0 over subsets, beside what theory and clean mocks expect."""
-    full, columns = fit(study.table, methods), {}
+    table, full, columns = study.table, fit(study.table, methods), {}
+    copies = mock_tables(table, model_truth(table), "realistic", mocks, seed)
+    drop = rows_to_drop(table, "all", len(table), None)
+    dropped = random_subsets(np.arange(len(table)), drop, _SUBSETS_OF_A_MOCK, seed)
+    batches = [Batch.of(copies.table(index), dropped) for index in range(mocks)]
     for label, estimator in methods.items():
         scatter, width = np.nanstd(study[label].values), full[label].H0.sd
         lost = np.nanmean(study[label].estimates.sd ** 2) - width**2
-        clean = mock_scatter(
-            study.table, estimator, mocks=mocks, draws=_SUBSETS_OF_A_MOCK, seed=seed
-        )
+        clean = np.array([np.nanstd(Runner().run(estimator, b, MEDIAN).median) for b in batches])
         columns[label] = {
             "Scatter": scatter,
             "Posterior's width": width,

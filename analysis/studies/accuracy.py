@@ -21,7 +21,6 @@ from analysis.studies.fitting import Fit, as_setup, require_count
 from analysis.studies.mocks import RECIPES, MockProbes, mock_tables, noisy_copies
 from analysis.studies.result import Result, with_declined
 from analysis.studies.runner import Runner
-from analysis.studies.shared import declined_warnings
 from analysis.studies.truths import TRUTHS, Truth, model_truth
 from analysis.support.text import TextTable, cell
 from analysis.tables.batch import Batch
@@ -212,9 +211,8 @@ def simulate(
         truth = choose(TRUTHS, truth, "truth")(setup.likelihood)
     mocks = mock_tables(table, truth, recipe, draws, seed)
     drawn = MockProbes.of(probes, truth, seed) if probes and not real_probes else None
-    fitted, warnings = setup.fit_many([mocks], runner, DENSITY_LEVELS, drawn)
+    fitted, warnings = setup.fit_many([mocks], runner, DENSITY_LEVELS, draw_probes=drawn)
     found = {label: Recovery(truth.H0, estimates) for label, (_, estimates) in fitted.items()}
-    warnings += declined_warnings({k: r.declined for k, r in found.items()}, draws, "mocks")
     settings = {"true_H0": truth.H0, "truth": truth.name, "recipe": recipe, "draws": draws}
     settings |= {"real_probes": real_probes, "seed": seed}
     return Accuracy(

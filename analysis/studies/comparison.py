@@ -3,14 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
-from dataclasses import replace
 from math import hypot
 from typing import Any, NamedTuple
 
 from analysis.errors import InputError, OutOfReach
 from analysis.estimators.base import Estimator
 from analysis.estimators.exact import Exact
-from analysis.estimators.lineup import methods
+from analysis.estimators.lineup import Lineup, methods
 from analysis.likelihood.joint import Likelihood
 from analysis.likelihood.releases import Probes
 from analysis.models.builtin import find_model
@@ -106,27 +105,31 @@ def compare(
     own = [{k: v for k, v in priors.items() if k in {"H0", *model.priors}} for model in chosen]
     # What no model has must belong to a probe, or be refused.
     others = {k: v for k, v in priors.items() if not any(k in taken for taken in own)}
-    setup = Setup.of(table, methods("exact", model=chosen[0], priors=others), probes, seed)
-    likelihood = setup.likelihood
+    lineup = methods("exact", model=chosen[0], priors=others)
+    data = Setup.of(table, lineup, probes, seed).likelihood
+    cases = {m.name: (m.with_priors(taken), data) for m, taken in zip(chosen, own, strict=True)}
+    return Comparison(table, *fit_cases(cases, seed), {"seed": seed}, data.probes)
 
+
+def fit_cases(
+    cases: Mapping[str, tuple[Model, Likelihood]], seed: int
+) -> tuple[Lineup, dict[str, Posterior], list[str]]:
+    """The estimators, posteriors and warnings for models, each with its own data."""
     estimators, posteriors = {}, {}
-    for name, model, taken in zip(names, chosen, own, strict=True):
-        estimators[name], posteriors[name] = fit_model(model.with_priors(taken), likelihood, seed)
-    warnings = [f"{name}: {text}" for name, p in posteriors.items() for text in p.warnings]
-    lineup = replace(setup.lineup, estimators=estimators)
-    return Comparison(table, lineup, posteriors, warnings, {"seed": seed}, likelihood.probes)
+    for label, (model, likelihood) in cases.items():
+        try:
+            estimators[label], posteriors[label] = fit_model(model, likelihood, seed)
+        except InputError as error:
+            raise type(error)(f"{label}: {error}") from error
+    warnings = [f"{label}: {text}" for label, p in posteriors.items() for text in p.warnings]
+    return Lineup(estimators), posteriors, warnings
 
 
 def fit_model(model: Model, likelihood: Likelihood, seed: int) -> tuple[Estimator, Posterior]:
     """By `exact` if it answers, and else by `emcee`."""
     try:
-        try:
-            exact = Exact(model, seed)
-            return exact, fit_one(exact, likelihood)
-        except OutOfReach:
-            from analysis.estimators.mcmc import Emcee
+        return (exact := Exact(model, seed)), fit_one(exact, likelihood)
+    except OutOfReach:
+        from analysis.estimators.mcmc import Emcee
 
-            chains = Emcee(model, seed)
-            return chains, fit_one(chains, likelihood)
-    except InputError as error:
-        raise type(error)(f"{model.name}: {error}") from error
+        return (chains := Emcee(model, seed)), fit_one(chains, likelihood)

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 from analysis.errors import InputError, OutOfReach
 from analysis.estimators.base import MAX_TABLES
-from analysis.estimators.lineup import Lineup, Methods
+from analysis.estimators.lineup import Methods
 from analysis.likelihood.joint import Likelihood
 from analysis.likelihood.releases import Probes
 from analysis.posterior import Posterior, Summary
@@ -134,8 +134,7 @@ def fit(table: Table, methods: Methods = "all", *, probes: Probes = (), seed: in
             a list of names and of what `read_bao` and `read_supernovae` return.
         seed: For methods that are given by name. An estimator carries its own.
     """
-    setup = Setup.of(table, methods, probes, seed)
-    return _assess(setup, setup.lineup)
+    return _assess(Setup.of(table, methods, probes, seed))
 
 
 def fit_in_stages(
@@ -147,11 +146,11 @@ def fit_in_stages(
     quick = [label for label, name in names.items() if name in _QUICK]
     if _headline(names) in quick and len(quick) < len(names):
         with suppress(OutOfReach):  # the whole fit tells of it
-            first = _assess(setup, setup.only(quick))
+            first = _assess(setup.only(quick, optional=setup.lineup.optional))
             if first.headline == _headline(names):
                 before = first.before
                 yield first
-    yield _assess(setup, setup.lineup, before)
+    yield _assess(setup, before)
 
 
 def as_setup(table: Table, methods: Methods | Fit, probes: Probes, seed: int) -> Setup:
@@ -160,7 +159,7 @@ def as_setup(table: Table, methods: Methods | Fit, probes: Probes, seed: int) ->
         return Setup.of(table, methods, probes, seed)
     if methods.table is not table or probes:
         raise InputError("a study that goes on from a fit takes that fit's own table and probes")
-    return methods.setup.going_on(list(methods.results))
+    return methods.setup.only(methods.results, optional=True)
 
 
 def require_count(count: int, at_least: int = 2) -> None:
@@ -174,8 +173,8 @@ def _headline(names: Mapping[str, str]) -> str:
     return min(names, key=lambda label: ranks.get(names[label], len(ranks)))
 
 
-def _assess(setup: Setup, lineup: Lineup, before: Mapping[str, Summary] | None = None) -> Fit:
-    table = setup.likelihood.table
+def _assess(setup: Setup, before: Mapping[str, Summary] | None = None) -> Fit:
+    table, lineup = setup.likelihood.table, setup.lineup
     posteriors, warnings = lineup.answers(setup.posterior)
     headline = _headline({label: p.method for label, p in posteriors.items()})
     model_free = next((label for label, p in posteriors.items() if p.method == "gp"), None)

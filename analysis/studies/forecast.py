@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
-from dataclasses import replace
 from functools import partial
 from typing import Any, cast
 
@@ -18,7 +17,7 @@ from analysis.likelihood.releases import Probes
 from analysis.models.model import Model
 from analysis.models.priors import PriorLike
 from analysis.posterior import Posterior
-from analysis.studies.comparison import fit_model
+from analysis.studies.comparison import fit_cases, fit_model
 from analysis.studies.result import Result
 from analysis.studies.shared import Setup
 from analysis.support.text import TextTable, cell
@@ -110,15 +109,11 @@ def forecast(
     z = np.linspace(*z_range, 2 * bins + 1)[1::2]
     rows = z, curve(z), precision * curve(z) * np.sqrt(bins / count)
     surveys = _surveys(table, rows, systematics, curve)
-    estimators, posteriors = {}, {}
-    for label, survey in surveys.items():
-        likelihood = Likelihood(survey, today.probes)
-        estimators[label], posteriors[label] = fit_model(cosmology, likelihood, seed)
-    warnings = [f"{label}: {text}" for label, p in posteriors.items() for text in p.warnings]
+    cases = {label: (cosmology, Likelihood(t, today.probes)) for label, t in surveys.items()}
     settings = {"count": int(count), "precision": precision, "z_range": z_range}
     settings |= {"systematics": systematics, "true_H0": best["H0"], "seed": seed}
-    lineup, shown = replace(lineup, estimators=estimators), surveys.get(WITH, surveys[WITHOUT])
-    return Forecast(shown, lineup, posteriors, warnings, settings, today.probes)
+    shown = surveys.get(WITH, surveys[WITHOUT])
+    return Forecast(shown, *fit_cases(cases, seed), settings, today.probes)
 
 
 def _surveys(

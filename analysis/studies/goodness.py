@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from scipy.special import chdtr, chdtrc, ndtri
@@ -23,7 +23,8 @@ _LEAST_VARIANCE = 0.05
 _MAX_OUTLIERS = 20
 
 
-class Share(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class Share:
     """The χ² of some `rows`, and what is expected of it once the fit has taken its part."""
 
     rows: int
@@ -40,31 +41,26 @@ class Share(NamedTuple):
         """The chance of a larger χ²."""
         return float(chdtrc(self.dof, self.chi2)) if self.dof > 0 else np.nan
 
-    def as_dict(self) -> dict[str, float]:
-        return {**self._asdict(), "p_low": self.p_low, "p_high": self.p_high}
+    def as_dict(self) -> dict[str, Any]:
+        return {key: getattr(self, key) for key in ("rows", "chi2", "dof", "p_low", "p_high")}
 
 
 @dataclass(frozen=True, eq=False)
-class Goodness:
+class Goodness(Share):
     """The residuals of a table's rows about a model's best fit, or about a GP's mean.
+
+    Its χ² is of the chronometers alone, and `dof` is their number minus the parameters'. For a GP,
+    or beside other probes, parameters count only as far as these rows determine them.
 
     Attributes:
         table: The chronometers.
         curve: The fitted H at each row.
         wander: W, where W Wᵀ is the posterior covariance of that curve; shape (rows, modes).
-        chi2: Of the chronometers alone.
-        dof: Rows minus parameters. For a GP, or beside other probes, parameters count only as
-            far as these rows determine them, which is tr(C⁻¹W Wᵀ).
-        p_low, p_high: The chances of a smaller and of a larger χ².
     """
 
     table: Table
     curve: Array
     wander: Array
-    chi2: float
-    dof: float
-    p_low: float
-    p_high: float
 
     @classmethod
     def of(cls, table: Table, posterior: Posterior) -> Goodness:
@@ -73,9 +69,9 @@ class Goodness:
             point = [posterior.best_fit[name] for name in posterior.model.parameters]
             curve = posterior.model.H(table.z, np.array(point))
         whole = _share(table.noise, table.H - curve, wander)
-        if len(posterior.probe_chi2) == 1 and posterior.model:
-            whole = whole._replace(dof=posterior.diagnostics["dof"])
-        return cls(table, curve, wander, whole.chi2, whole.dof, whole.p_low, whole.p_high)
+        alone = posterior.model and len(posterior.probe_chi2) == 1
+        dof = posterior.diagnostics["dof"] if alone else whole.dof
+        return cls(whole.rows, whole.chi2, dof, table, curve, wander)
 
     @property
     def poor(self) -> bool:
@@ -124,19 +120,15 @@ class Goodness:
             g, P = g - column * g[worst], P - np.outer(column, P[worst])
         return first, np.zeros_like(outlying)
 
-    def by(self, column: str) -> dict[str, Share]:
-        """χ² of the rows that share a value of `column`, each group with its own covariance."""
-        covariance = self.table.covariance
-        return {
-            name: _share(Covariance.of(covariance[np.ix_(i, i)]), self.residuals[i], self.wander[i])
-            for name, i in groups_by(self.table, column).items()
-        }
-
     @property
     def by_survey(self) -> dict[str, Share]:
-        """`by` the column that names each row's source, if the table has one."""
-        columns = {column.lower(): column for column in self.table.columns}
-        return next((self.by(columns[name]) for name in _SURVEY_COLUMNS if name in columns), {})
+        """χ² of each survey under its own covariance, if a column names the rows' sources."""
+        covariance, columns = self.table.covariance, {k.lower(): k for k in self.table.columns}
+        column = next((columns[name] for name in _SURVEY_COLUMNS if name in columns), None)
+        return {
+            name: _share(Covariance.of(covariance[np.ix_(i, i)]), self.residuals[i], self.wander[i])
+            for name, i in (groups_by(self.table, column) if column else {}).items()
+        }
 
     def records(self) -> list[dict[str, Any]]:
         """One for each row."""
@@ -147,8 +139,7 @@ class Goodness:
         return [{key: x[i].item() for key, x in columns.items()} for i in range(len(table))]
 
     def as_dict(self) -> dict[str, Any]:
-        return {
-            **Share(len(self.table), self.chi2, self.dof).as_dict(),
+        return super().as_dict() | {
             "residuals": self.residuals.tolist(),
             "pulls": self.pulls.tolist(),
             "outlying_rows": self.table.rows[self.outlying].tolist(),

@@ -14,7 +14,6 @@ from analysis.posterior import MEDIAN
 from analysis.studies.fitting import Fit, as_setup
 from analysis.studies.result import Result, finite
 from analysis.studies.runner import Runner
-from analysis.studies.shared import declined_warnings
 from analysis.studies.subsets import groups_by, rows_to_drop
 from analysis.support.text import TextTable, cell
 from analysis.tables.systematics import leaving_out
@@ -76,17 +75,13 @@ class Influence(Result[Shifts]):
 
     def records(self) -> list[dict[str, Any]]:
         """One for each row or group, with each method's shift under its label."""
-        shifts, z = {label: finite(self.shifts(label)) for label in self.results}, self.table.z
-        by = self.settings["by"]
-        return [
-            (
-                {str(by): name, "z_min": float(z[rows].min()), "z_max": float(z[rows].max())}
-                if by
-                else {"Row": int(name), "z": z[rows].item()}
-            )
-            | {label: column[name] for label, column in shifts.items()}
-            for name, rows in self.groups.items()
-        ]
+        records, by = [], self.settings["by"]
+        for index, (name, rows) in enumerate(self.groups.items()):
+            z = self.table.z[rows].tolist()
+            group = {str(by): name, "z_min": min(z), "z_max": max(z)}
+            shifts = {label: found.shift[index].item() for label, found in self.results.items()}
+            records.append((group if by else {"Row": int(name), "z": z[0]}) | finite(shifts))
+        return records
 
     def entry(self, label: str) -> dict[str, Any]:
         answer = self[label]
@@ -113,11 +108,7 @@ def influence(
     rows_to_drop(table, "all", len(table), len(table) - max(map(len, groups.values())))
     setup = as_setup(table, methods, probes, seed)
     parts, places = leaving_out(table, list(groups.values()))
-    fitted, warnings = setup.fit_many(parts, runner, MEDIAN)
-    results = {k: Shifts(full, e.median[places] - full) for k, (full, e) in fitted.items()}
-    warnings += declined_warnings(
-        {k: s.declined for k, s in results.items()}, len(groups), "tables"
-    )
-    settings = {"by": by, "seed": seed}
-    probes = setup.likelihood.probes
+    fitted, warnings = setup.fit_many(parts, runner, MEDIAN, order=places)
+    results = {label: Shifts(full, found.median - full) for label, (full, found) in fitted.items()}
+    settings, probes = {"by": by, "seed": seed}, setup.likelihood.probes
     return Influence(table, setup.lineup, results, warnings, settings, probes, groups=groups)

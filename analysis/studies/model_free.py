@@ -3,22 +3,23 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import replace
 from typing import Literal
 
 import numpy as np
 
 from analysis.arrays import Array
 from analysis.estimators.base import Estimator
-from analysis.likelihood.releases import Probes
 from analysis.models import derived
 from analysis.studies.accuracy import Recovery, simulate
+from analysis.studies.result import with_declined
 from analysis.studies.shared import fit_one
 from analysis.studies.truths import Truth
 from analysis.support.text import TextTable
 from analysis.tables.table import Table
 
 Expansion = Callable[[Array], Array]
+Trial = Mapping[str, Recovery]  # by the name of the true history
 
 
 def _fluids(Om0: float, w0: float = -1, wa: float = 0, Ok0: float = 0) -> Expansion:
@@ -65,52 +66,45 @@ def fitted_truth(table: Table, name: str, E: Expansion) -> Truth:
     return Truth(name, lambda z: scale * E(z))
 
 
-@dataclass(frozen=True)
-class Trial:
-    """How one method recovers H0 under each history, by the history's name."""
+def trial(
+    table: Table,
+    method: Estimator,
+    draws: int,
+    histories: Mapping[str, Expansion] = TUNING,
+    *,
+    errors: float = 1.0,
+    seed: int = 0,
+) -> Trial:
+    """On mocks with the table's redshifts, and its errors multiplied by `errors`."""
+    found = {}
+    for name, E in histories.items():
+        truth = fitted_truth(table, name, E)
+        H, sigma = truth.curve(table.z), errors * table.sigma
+        design = Table(table.z, H, sigma, correlation=table.correlation)
+        found[name] = simulate(design, method, truth=truth, draws=draws, seed=seed)[method.name]
+    return found
 
-    recoveries: Mapping[str, Recovery]
 
-    @classmethod
-    def of(
-        cls,
-        table: Table,
-        method: Estimator,
-        histories: Mapping[str, Expansion],
-        *,
-        draws: int,
-        seed: int = 0,
-        errors: float = 1.0,
-        probes: Probes = (),
-    ) -> Trial:
-        """On mocks with the table's redshifts, and its errors multiplied by `errors`."""
-        recoveries = {}
-        for name, E in histories.items():
-            truth = fitted_truth(table, name, E)
-            H, sigma = truth.curve(table.z), errors * table.sigma
-            design = Table(table.z, H, sigma, correlation=table.correlation)
-            study = simulate(design, method, truth=truth, draws=draws, probes=probes, seed=seed)
-            recoveries[name] = study[method.name]
-        return cls(recoveries)
+def coverages(found: Trial, percent: Literal[68, 95] = 68) -> list[float]:
+    return [recovery.coverage(percent).value for recovery in found.values()]
 
-    def coverage(self, percent: Literal[68, 95] = 68) -> list[float]:
-        return [recovery.coverage(percent).value for recovery in self.recoveries.values()]
 
-    def table(self) -> TextTable:
-        rows = [
-            [name, r.coverage(68).value, r.coverage(95).value, r.bias.value, r.rms_error.value]
-            for name, r in self.recoveries.items()
-        ]
-        formats = {"68%": ".0%", "95%": ".0%", "Bias": "+z.1f", "Rms": ".1f"}
-        return TextTable(["History", *formats], rows, formats=formats)
+def by_history(found: Trial) -> TextTable:
+    formats = {"68%": ".0%", "95%": ".0%", "Bias": "+z.1f", "Rms": ".1f"}
+    rows = [
+        [name, r.coverage(68).value, r.coverage(95).value, r.bias.value, r.rms_error.value]
+        for name, r in found.items()
+    ]
+    table = with_declined(["History", *formats], rows, [r.declined for r in found.values()])
+    return replace(table, formats=formats)
 
 
 def extremes(trials: Mapping[str, Trial]) -> TextTable:
     """For each trial, its worst figures over the histories."""
     rows = []
-    for label, trial in trials.items():
-        narrow, rms = trial.coverage(), [r.rms_error.value for r in trial.recoveries.values()]
-        rows.append([label, min(narrow), max(narrow), min(trial.coverage(95)), max(rms)])
+    for label, found in trials.items():
+        narrow, rms = coverages(found), [r.rms_error.value for r in found.values()]
+        rows.append([label, min(narrow), max(narrow), min(coverages(found, 95)), max(rms)])
     formats = {"68%, least": ".0%", "68%, most": ".0%", "95%, least": ".0%", "Rms, most": ".1f"}
     return TextTable(["Mocks", *formats], rows, formats=formats)
 

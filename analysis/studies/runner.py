@@ -8,9 +8,8 @@ from __future__ import annotations
 
 import threading
 import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from itertools import starmap
 from typing import Any, Protocol
 
 from threadpoolctl import threadpool_limits
@@ -99,34 +98,29 @@ class Runner:
         missing = [index for index in range(len(parts)) if index not in done]
         tasks = ((index, estimator, tables[parts[index]], levels, probes) for index in missing)
 
-        unsaved = []
         with progress_bar(estimator.name, len(tables)) as bar:
             bar.update(sum(map(len, done.values())))
             for index, part in self._execute(tasks, len(missing)):
                 done[index] = part
-                unsaved.append(index)
                 bar.update(len(part))
-                while unsaved and (keep or time.monotonic() - started > _WORTH_SAVING):
-                    saved = unsaved.pop()
-                    cache.store(keys[saved], done[saved].arrays)
+                if keep or time.monotonic() - started > _WORTH_SAVING:
+                    cache.store(keys[index], part.arrays)
         if not keep:
             for key in keys:
                 cache.discard(key)
         return Estimates.join([done[index] for index in range(len(parts))])
 
-    def _execute(self, tasks: Iterator[Task], count: int) -> Iterable[tuple[int, Estimates]]:
+    def _execute(self, tasks: Iterator[Task], count: int) -> Iterator[tuple[int, Estimates]]:
+        """Without a cluster it starts alone, and calls in workers if the rest would repay them."""
         if self.scheduler is not None:
-            return on_cluster(self.scheduler, fit_chunk, tasks)
-        return starmap(fit_chunk, tasks) if self.jobs == 1 else self._locally(tasks, count)
-
-    def _locally(self, tasks: Iterator[Task], count: int) -> Iterator[tuple[int, Estimates]]:
-        """Starts alone, and calls in workers once the rest looks long enough to repay them."""
+            yield from on_cluster(self.scheduler, fit_chunk, tasks)
+            return
         for finished, task in enumerate(tasks, start=1):
             started = time.monotonic()
             yield fit_chunk(*task)
             each, left = time.monotonic() - started, count - finished
             each -= _FIRST_USE if finished == 1 else 0
             worth = _WORTH_IDLE_WORKERS if _workers_started.is_set() else _WORTH_WORKERS
-            if left > 1 and each * left > worth:
+            if self.jobs != 1 and left > 1 and each * left > worth:
                 _workers_started.set()
                 yield from on_cores(self.jobs, fit_chunk, tasks)

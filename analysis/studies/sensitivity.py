@@ -10,19 +10,15 @@ from typing import Any, Literal
 import numpy as np
 
 from analysis.arrays import Array
-from analysis.estimators.base import Estimator
 from analysis.estimators.estimates import Estimates
 from analysis.estimators.lineup import Methods
 from analysis.likelihood.releases import Probes
 from analysis.posterior import MEDIAN
 from analysis.studies import statistics
 from analysis.studies.fitting import Fit, as_setup, require_count
-from analysis.studies.mocks import mock_tables
 from analysis.studies.result import Result, with_declined
 from analysis.studies.runner import Runner, Tables
-from analysis.studies.shared import declined_warnings
 from analysis.studies.subsets import EverySubset, random_subsets, region_rows, rows_to_drop
-from analysis.studies.truths import model_truth
 from analysis.support.text import TextTable
 from analysis.tables.batch import Batch
 from analysis.tables.table import Table
@@ -77,6 +73,8 @@ class Sensitivity(Result[Spread]):
     def description(self) -> str:
         keep, of, region = (self.settings[key] for key in ("keep", "of", "region"))
         rows = f"{keep} of {of} rows" + ("" if region == "all" else f" at {region} redshift")
+        if self.table.systematics and self.table.systematics.scale == "fitted":
+            rows += ", with the systematics as they were scaled for the full table"
         return f"H0 in km/s/Mpc from {len(self.subsets):,} subsets, each keeping {rows}."
 
     @property
@@ -117,6 +115,10 @@ def mrsa(
 ) -> Sensitivity:
     """Fit many subsets of a table. Every method sees the same subsets.
 
+    A subset keeps its part of the table's covariance, so that only the measurements differ.
+    `Table.drop` and `influence` instead scale fitted systematics to the rows that remain. For
+    `cc-latest` that would move a subset's H0 by about 0.05 km/s/Mpc, a fiftieth of their scatter.
+
     Args:
         table: The full table.
         methods: As for `fit`; or a fit of this table, to go on with its methods and probes.
@@ -140,28 +142,15 @@ def mrsa(
     distinct: Tables
     if draws == "all":
         subsets = distinct = EverySubset(Batch.of(table), candidates, drop)
-        order: slice | Array = slice(None)
+        order = None
     else:
         dropped = random_subsets(candidates, drop, draws, seed)
         unique, order = np.unique(dropped, axis=0, return_inverse=True)
         subsets, distinct = Batch.of(table, dropped), Batch.of(table, unique)
     setup = as_setup(table, methods, probes, seed)
     levels = MEDIAN if draws == "all" else (0.16, 0.5, 0.84)
-    fitted, warnings = setup.fit_many([distinct], runner, levels)
-    spreads = {label: Spread(full, estimates[order]) for label, (full, estimates) in fitted.items()}
+    fitted, warnings = setup.fit_many([distinct], runner, levels, order=order)
+    spreads = {label: Spread(*found) for label, found in fitted.items()}
     settings |= {"draws": draws, "always": always, "seed": seed}
-    declined = {label: spread.declined for label, spread in spreads.items()}
-    warnings += declined_warnings(declined, len(subsets), "subsets")
     probes = setup.likelihood.probes
     return Sensitivity(table, setup.lineup, spreads, warnings, settings, probes, subsets=subsets)
-
-
-def mock_scatter(
-    table: Table, estimator: Estimator, *, mocks: int, draws: int, seed: int = 0
-) -> Array:
-    """The standard deviation over subsets, for each of several realistic ΛCDM mocks of `table`."""
-    clean = mock_tables(table, model_truth(table), "realistic", mocks, seed)
-    drop = rows_to_drop(table, "all", len(table), None)
-    dropped = random_subsets(np.arange(len(table)), drop, draws, seed)
-    batches = (Batch.of(clean.table(index), dropped) for index in range(mocks))
-    return np.array([np.nanstd(Runner().run(estimator, b, MEDIAN).median) for b in batches])

@@ -2,20 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
-from typing import NamedTuple
 
 from threadpoolctl import threadpool_limits
 
+from analysis.arrays import Array
 from analysis.errors import OutOfReach
 from analysis.estimators.base import Estimator
 from analysis.estimators.estimates import Estimates
 from analysis.estimators.lineup import Lineup, Methods, as_lineup
 from analysis.likelihood.joint import Data, Likelihood
 from analysis.likelihood.releases import Probes, check_combination, load_probes
-from analysis.posterior import LEVELS, Posterior
+from analysis.posterior import MEDIAN, Posterior
 from analysis.studies.runner import DrawProbes, Runner, Tables, chunks
+from analysis.tables.batch import Batch
 from analysis.tables.table import Table
 
 
@@ -23,13 +24,6 @@ def fit_one(estimator: Estimator, data: Data) -> Posterior:
     # On matrices this small, threads cost more than they give and change the last digits.
     with threadpool_limits(1):
         return estimator.fit(Likelihood.of(data))
-
-
-class Fitted(NamedTuple):
-    """One method's H0 for the real table, and for each table derived from it."""
-
-    full: float
-    estimates: Estimates
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,12 +40,10 @@ class Setup:
         check_combination(table, loaded)
         return cls(lineup.likelihood(table, loaded), lineup)
 
-    def only(self, labels: Sequence[str]) -> Lineup:
-        return replace(self.lineup, estimators={k: self.lineup.estimators[k] for k in labels})
-
-    def going_on(self, labels: Sequence[str]) -> Setup:
-        """With those methods, of which any may drop out of a study."""
-        return replace(self, lineup=replace(self.only(labels), optional=True))
+    def only(self, labels: Iterable[str], *, optional: bool) -> Setup:
+        """With those methods, and the fits that they have made."""
+        estimators = {label: self.lineup.estimators[label] for label in labels}
+        return replace(self, lineup=replace(self.lineup, estimators=estimators, optional=optional))
 
     def posterior(self, estimator: Estimator) -> Posterior:
         """Of one of the lineup's estimators."""
@@ -68,35 +60,44 @@ class Setup:
         self,
         parts: Sequence[Tables],
         runner: Runner | None,
-        levels: tuple[float, ...] = LEVELS,
+        levels: tuple[float, ...],
+        *,
+        order: Array | None = None,
         draw_probes: DrawProbes | None = None,
-    ) -> tuple[dict[str, Fitted], list[str]]:
-        """Every method on the tables of all `parts`, with any warnings. The real data are fitted
-        first, so that a study of what `fit` would refuse is refused too."""
+    ) -> tuple[dict[str, tuple[float, Estimates]], list[str]]:
+        """Each method's H0 for the real table and for those of all `parts`, with any warnings.
+
+        The real data are fitted first, so that a study of what `fit` would refuse is refused too.
+        `order` gives each of the study's tables its index among the parts, laid end to end.
+        """
         count, run = sum(map(len, parts)), (runner or Runner()).run
 
         def check_size(estimator: Estimator) -> None:
             if count > estimator.max_tables:
                 raise OutOfReach(f"it takes at most {estimator.max_tables:,} tables, not {count:,}")
 
-        def ask(estimator: Estimator) -> tuple[Posterior, Estimates]:
+        def ask(estimator: Estimator) -> tuple[float, Estimates]:
             check_size(estimator)
-            full = self.posterior(estimator)
+            full = self.posterior(estimator).H0.median
             batches = (tables[chunk] for tables in parts for chunk in chunks(estimator, tables))
             ready = estimator.prepared(self.likelihood, batches)
+            if estimator.name == "maf":
+                # A flow errs alike on similar tables, so its error cancels if it fits both.
+                # A chain's error is its own, and is smallest in the single fit.
+                again = run(ready, Batch.of(self.likelihood.table), MEDIAN)
+                full = full if again.declined.item() else again.median.item()
             probes = draw_probes or self.likelihood.probes
-            return full, Estimates.join([run(ready, tables, levels, probes) for tables in parts])
+            found = Estimates.join([run(ready, tables, levels, probes) for tables in parts])
+            return full, found if order is None else found[order]
 
         self.lineup.answers(check_size)  # refuse before any slow work
         answers, warnings = self.lineup.answers(ask)
-        warnings += [f"{k}: {text}" for k, (full, _) in answers.items() for text in full.warnings]
-        return {label: Fitted(p.H0.median, e) for label, (p, e) in answers.items()}, warnings
-
-
-def declined_warnings(counts: dict[str, int], total: int, what: str) -> list[str]:
-    return [
-        f"{label} has no answer for {count:,} of {total:,} {what}, which a single fit would "
-        "refuse too; its figures are for the others"
-        for label, count in counts.items()
-        if count
-    ]
+        for label, (_, found) in answers.items():
+            posterior = self.posterior(self.lineup.estimators[label])
+            warnings += [f"{label}: {text}" for text in posterior.warnings]
+            if declined := found.declined.sum():
+                warnings.append(
+                    f"{label} has no answer for {declined:,} of {len(found):,} tables, which a "
+                    "single fit would refuse too; its figures are for the others"
+                )
+        return answers, warnings

@@ -59,6 +59,22 @@ def test_influence_equals_dropping_the_rows_of_that_name(by, probes):
     assert ("chronometers are resampled" in repr(study).replace("\n", " ")) == bool(probes)
 
 
+def test_the_mafs_shifts_share_no_offset(cc33):
+    study = h0.influence(cc33, "exact,maf")
+    assert abs(np.mean(study["maf"].shift - study["exact"].shift)) < 0.008
+
+
+def test_subsets_keep_the_full_tables_systematics_and_say_so():
+    table = h0.load("cc-latest")
+    study = h0.mrsa(table, "exact", draws=20)
+    kept = [~np.isin(np.arange(len(table)), rows) for rows in study.subsets[:].dropped]
+    held = [h0.Exact().fit(table.take(np.flatnonzero(mask))).H0.median for mask in kept]
+    rescaled = [h0.Exact().fit(table.keep(mask)).H0.median for mask in kept]
+    np.testing.assert_allclose(study["exact"].values, held, atol=2e-3)
+    assert 0.01 < np.sqrt(np.mean((study["exact"].values - rescaled) ** 2)) < 0.07
+    assert "scaled for the full table" in study.description
+
+
 def test_subsets_that_fit_would_refuse_are_counted_apart():
     table = h0.Table([0.15, 1.2, 1.4, 1.6, 1.8], [80, 165, 175, 150, 200], [7, 16, 18, 15, 35])
     with pytest.raises(h0.InputError, match="piles up"):

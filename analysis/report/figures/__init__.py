@@ -10,7 +10,7 @@ from matplotlib.axes import Axes
 
 from analysis.errors import InputError, choose
 from analysis.posterior import Posterior
-from analysis.report.figures import curves, flows, mocks, posteriors, subsets
+from analysis.report.figures import curves, mocks, posteriors, subsets
 from analysis.report.figures.style import Picture
 from analysis.studies import answer
 from analysis.studies.accuracy import Accuracy
@@ -19,8 +19,6 @@ from analysis.studies.leave_out import Influence
 from analysis.studies.result import Result
 from analysis.studies.sensitivity import Sensitivity
 from analysis.tables.table import Table
-
-__all__ = ["curves", "flows", "mocks", "plot", "posteriors", "subsets"]
 
 Subject = Table | Posterior | Result[Any]
 QUANTITIES = {

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from itertools import cycle
 
 import numpy as np
@@ -10,6 +10,7 @@ import numpy as np
 from analysis.arrays import Array
 from analysis.report.figures import style
 from analysis.report.figures.style import Picture, canvas, styled
+from analysis.studies.training import Score
 
 _GREEN = style.COLOURS["maf"]
 
@@ -29,12 +30,12 @@ def training(histories: Mapping[str, Array]) -> Picture:
 
 
 @styled
-def budgets(scores: Mapping[str, Array], exact_width: float) -> Picture:
-    """For each recipe, rows of simulations, width on the real table and rms error on mocks."""
+def budgets(scores: Mapping[str, Sequence[Score]], exact_width: float) -> Picture:
+    """Each flow's width on the real table and its rms error on mocks, by recipe."""
     upper, lower = (figure := canvas(3.6)).subplots(2, sharex=True)
     marks = cycle([("o", "white"), ("^", _GREEN)])
-    for (label, rows), (marker, face) in zip(scores.items(), marks, strict=False):
-        simulations, width, error = rows.T
+    for (label, flows), (marker, face) in zip(scores.items(), marks, strict=False):
+        simulations, _, width, error = np.transpose(flows)
         upper.plot(simulations, width, marker, color=_GREEN, mfc=face, ms=4, label=label)
         lower.plot(simulations, error, marker, color=_GREEN, mfc=face, ms=4)
     upper.axhline(exact_width, color=style.COLOURS["exact"], label="Exact")

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from itertools import cycle
-from typing import Literal
 
 import numpy as np
 
@@ -82,31 +81,22 @@ def recoveries(study: Accuracy, shown: int = 200) -> Picture:
 
 
 @styled
-def coverage(studies: Mapping[str, Accuracy], percent: Literal[68, 95] = 68) -> Picture:
-    """How often each method's interval held the truth, in each study. Whichever are more, the
-    methods or the studies, get a row each, and the others a marker."""
-    found = {
-        (_marked(study, label), title): recovery.coverage(percent)
-        for title, study in studies.items()
-        for label, recovery in study.results.items()
-    }
-    rows, series = (list(dict.fromkeys(names)) for names in zip(*found, strict=True))
-    looks = style.looks(dict(zip(series, cycle(["emcee", "gp-opt", "maf"]), strict=False)))
-    if len(series) > len(rows):
-        first = next(iter(studies.values()))
-        looks = {_marked(first, label): look for label, look in style.looks_of(first).items()}
-        rows, series, found = series, rows, {key[::-1]: value for key, value in found.items()}
-    axes = (figure := canvas(1 + (0.1 + 0.05 * len(series)) * len(rows))).subplots()
-    axes.axvline(percent, color=style.INK, lw=0.8, label=f"Promised: {percent}%")
-    for (row, name), (value, error) in found.items():
-        height = rows.index(row) + 0.7 * ((series.index(name) + 0.5) / len(series) - 0.5)
-        label = plain(name) if row == rows[0] else None
-        axes.errorbar(100 * value, height, xerr=100 * error, ls="", label=label, **looks[name])
+def coverage(studies: Mapping[str, Accuracy]) -> Picture:
+    """How often the 68% interval held the truth: a row for each method, a marker for each study."""
+    first = next(iter(studies.values()))
+    rows = list(first.results)
+    looks = style.looks(dict(zip(studies, cycle(["emcee", "gp-opt", "maf"]), strict=False)))
+    axes = (figure := canvas(1 + (0.1 + 0.05 * len(studies)) * len(rows))).subplots()
+    axes.axvline(68, color=style.INK, lw=0.8, label="Promised: 68%")
+    for index, (title, study) in enumerate(studies.items()):
+        value, error = 100 * np.transpose([study[label].coverage(68) for label in rows])
+        heights = np.arange(len(rows)) + 0.7 * ((index + 0.5) / len(studies) - 0.5)
+        axes.errorbar(value, heights, xerr=error, ls="", label=plain(title), **looks[title])
     for stripe in range(0, len(rows), 2):
         axes.axhspan(stripe - 0.5, stripe + 0.5, color="#F2F2F2", lw=0, zorder=0)
-    axes.set_yticks(range(len(rows)), map(plain, rows))
+    axes.set_yticks(range(len(rows)), [plain(_marked(first, label)) for label in rows])
     axes.set_ylim(len(rows) - 0.5, -0.5)
-    figure.supxlabel(f"Mocks whose {percent}% interval holds the true $H_0$ [%]")
+    figure.supxlabel("Mocks whose 68% interval holds the true $H_0$ [%]")
     style.legend_above(figure, axes)
     return figure
 

@@ -5,7 +5,6 @@ from __future__ import annotations
 import warnings
 from collections.abc import Mapping
 from itertools import combinations, cycle
-from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -16,15 +15,13 @@ from matplotlib.transforms import Affine2D
 from scipy.ndimage import gaussian_filter1d
 
 from analysis.arrays import Array
-from analysis.posterior import Measured, Posterior, Summary
+from analysis.posterior import Posterior
 from analysis.report.figures import style
 from analysis.report.figures.style import Picture, canvas, plain, styled
 from analysis.support.latex import symbol_of
 from analysis.tables.published import published
 
-Values = Mapping[str, Posterior | Summary | Measured]
 Bounds = tuple[float, float]
-Published = Mapping[str, list[float]]
 
 _SHOWN = (0.0005, 0.9995)  # the quantiles between which a density is drawn
 _FREE = (-np.inf, np.inf)
@@ -35,36 +32,30 @@ _BINS_PER_SIGMA, _SMOOTHING, _MOST_BINS = 9, 1.8, 120
 _THIN = 0.5  # the correlation past which smoothing along the axes would visibly fatten a contour
 
 
-def draw_intervals(axes: Axes, values: Values, paper: Published | None = None) -> None:
+def draw_intervals(
+    axes: Axes, posteriors: Mapping[str, Posterior], by_method: bool = False
+) -> None:
     anchors = published()["anchors"].items()
     for (name, (value, error)), hatch in zip(anchors, ("", "////"), strict=True):
         face = "#F2F2F2" if hatch else "#D4D4D4"
         axes.axvspan(
             value - error, value + error, hatch=hatch, fc=face, ec="#BBB", lw=0, label=name
         )
-    looks = style.looks({k: v.method if isinstance(v, Posterior) else k for k, v in values.items()})
-    for row, (label, found) in enumerate(values.items()):
-        H0, colour = found.H0 if isinstance(found, Posterior) else found, looks[label]["color"]
-        if isinstance(H0, Measured):
-            ends = H0.value + H0.error * np.array([-1.96, -1, 0, 1, 1.96])
-        else:
-            ends = np.array([H0.q025, H0.q16, H0.median, H0.q84, H0.q975])
-        axes.hlines([row, row], ends[[0, 1]], ends[[4, 3]], colour, lw=[0.8, 2.6])
-        axes.plot(ends[2], row, "o", color=colour, ms=5, mec="white")
-        if paper and label in paper:
-            value, error = paper[label]
-            legend = "Published" if label == next(iter(paper)) else None
-            look: dict[str, Any] = {"color": style.INK, "mfc": "white", "lw": 0.6, "capsize": 1.5}
-            axes.errorbar(value, row + 0.33, xerr=error, fmt="o", label=legend, **look)
-    axes.set_yticks(range(len(values)), map(plain, values))
-    axes.set(xlabel=style.H0_AXIS, ylim=(len(values) - 0.4, -0.5))
+    colouring = {label: p.method if by_method else label for label, p in posteriors.items()}
+    looks = style.looks({colouring[label]: p.method for label, p in posteriors.items()})
+    for row, (label, posterior) in enumerate(posteriors.items()):
+        H0, colour = posterior.H0, looks[colouring[label]]["color"]
+        axes.hlines([row, row], [H0.q025, H0.q16], [H0.q975, H0.q84], colour, lw=[0.8, 2.6])
+        axes.plot(H0.median, row, "o", color=colour, ms=5, mec="white")
+    axes.set_yticks(range(len(posteriors)), map(plain, posteriors))
+    axes.set(xlabel=style.H0_AXIS, ylim=(len(posteriors) - 0.4, -0.5))
 
 
 @styled
-def intervals(values: Values, paper: Published | None = None) -> Picture:
-    """H0 with 68% and 95% intervals beside Planck and SH0ES, and the `paper`'s value and error."""
-    axes = (figure := canvas(0.8 + 0.23 * len(values))).subplots()
-    draw_intervals(axes, values, paper)
+def intervals(posteriors: Mapping[str, Posterior], by_method: bool = False) -> Picture:
+    """68% and 95% intervals of H0 beside Planck and SH0ES, coloured by result or by method."""
+    axes = (figure := canvas(0.8 + 0.23 * len(posteriors))).subplots()
+    draw_intervals(axes, posteriors, by_method)
     style.legend_above(figure, axes)
     return figure
 

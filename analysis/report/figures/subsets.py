@@ -57,9 +57,9 @@ def histograms(studies: Mapping[str, Sensitivity]) -> Picture:
             axes.vlines(spread.full, 0, 1, label="Full table", **lines)
             axes.vlines([at[16], at[84]], 0, 0.5, ls="--", label="68% range", **lines)
             axes.vlines([at[2.5], at[97.5]], 0, 0.5, ls=":", label="95% range", **lines)
-            axes.plot(at[50], 0.86, "o", mfc="white", label="Median", **lines)
-            axes.plot(spread.mode, 0.95, "v", mfc="white", label="Mode", **lines)
-            axes.margins(y=0.3)
+            axes.plot(at[50], 0.78, "o", mfc="white", label="Median", **lines)
+            axes.plot(spread.mode, 0.9, "v", mfc="white", label="Mode", **lines)
+            axes.margins(y=0.4)
     for axes, label in zip(grid[:, 0], looks, strict=True):
         axes.set_ylabel(plain(label))
     figure.supxlabel(style.H0_AXIS)
@@ -96,7 +96,9 @@ def shifts(study: Influence) -> Picture:
     panels = figure.subplots(len(study.results), sharex=True, squeeze=False)[:, 0]
     spans = [study.table.z[rows] for rows in study.groups.values()]
     z, low, high = np.array([(span.mean(), span.min(), span.max()) for span in spans]).T
-    names = [name if study.settings["by"] else f"row {name}" for name in study.groups]
+    names = list(study.groups)
+    if not study.settings["by"]:
+        names = [f"row {name}, z = {at:g}" for name, at in zip(names, z, strict=True)]
     for axes, (label, look) in zip(panels, style.looks_of(study).items(), strict=True):
         shift = study[label].shift
         axes.axhline(0, color=style.GREY, lw=0.6)
@@ -104,11 +106,11 @@ def shifts(study: Influence) -> Picture:
         axes.hlines(shift, low, high, look["color"], lw=0.7, alpha=0.5)
         axes.plot(z, shift, ls="", **look)
         axes.set_title(plain(label), loc="left")
-        axes.margins(y=0.35)
+        axes.margins(y=0.45)
         top = np.nan_to_num(np.abs(shift)).argmax()
         side = -1 if z[top] > (low.min() + high.max()) / 2 else 1
         place: dict[str, Any] = {"ha": "left" if side > 0 else "right", "va": "center", "size": 8}
-        offset = 4 * side, np.copysign(4, shift[top])
+        offset = 4 * side, np.copysign(6, shift[top])  # clear of a group's bar
         axes.annotate(
             plain(names[top]), (z[top], shift[top]), offset, "data", "offset points", **place
         )
