@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from analysis.studies.result import describe
 from analysis.support.text import Symbol, TextTable
 from analysis.tables.advice import advice
 from analysis.tables.table import Table
@@ -34,7 +33,8 @@ def data_grid(table: Table, goodness: Goodness | None = None) -> TextTable:
     for key, cells in table.columns.items():
         columns[f"{key} (as given)" if key in columns else key] = cells
     formats = {"z": ".8g", "H": ".8g", "sigma": ".5g", "Pull [σ]": "+z.1f"}
-    rows, notes = list(zip(*columns.values(), strict=True)), [describe(table), *table.notes]
+    rows = list(zip(*columns.values(), strict=True))
+    notes = [f"Data: {table.description}.", *table.notes]
     return TextTable(list(columns), rows, notes=notes, formats=formats)
 
 

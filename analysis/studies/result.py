@@ -18,7 +18,7 @@ Answer = TypeVar("Answer")
 
 
 def describe(table: Table) -> str:
-    return f"Data: {repr(table).removeprefix('<Table ').removesuffix('>')}."
+    return f"Data: {table.description}."
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -76,7 +76,7 @@ class Result(ABC, Generic[Answer]):
         for label, assumptions in self.assumptions.items():
             shared.setdefault(assumptions, []).append(label)
         models = [f"{', '.join(labels)}: {text}." for text, labels in shared.items()]
-        return [describe(self.table), *self.table.notes, *self.notes, *models]
+        return [f"Data: {self.table.description}.", *self.table.notes, *self.notes, *models]
 
     def grid(self) -> TextTable:
         """The summary, with its notes."""
