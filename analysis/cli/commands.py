@@ -7,7 +7,6 @@ import os
 import sys
 from argparse import Namespace
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -85,22 +84,33 @@ def _study(options: Namespace) -> Result[Any] | Path:
             return h0.influence(
                 table, lineup, probes=probes, by=options.by, seed=seed, runner=runner
             )
-        study: partial[Result[Any] | Path]
         if options.command == "mrsa":
-            study = partial(
-                h0.mrsa, table, region=options.region, keep=options.keep, always=options.always
-            )
-        elif options.command == "simulate":
-            study = partial(
-                h0.simulate,
+            return h0.mrsa(
                 table,
+                lineup,
+                probes=probes,
+                region=options.region,
+                keep=options.keep,
+                draws=options.draws,
+                always=options.always,
+                seed=seed,
+                runner=runner,
+            )
+        if options.command == "simulate":
+            return h0.simulate(
+                table,
+                lineup,
+                probes=probes,
+                real_probes=options.real_probes,
                 truth=options.truth,
                 recipe=options.recipe,
-                real_probes=options.real_probes,
+                draws=options.draws,
+                seed=seed,
+                runner=runner,
             )
-        else:
-            study = partial(h0.write_report, table, options.out)
-        return study(lineup, probes=probes, draws=options.draws, seed=seed, runner=runner)
+        return h0.write_report(
+            table, options.out, lineup, probes=probes, draws=options.draws, seed=seed, runner=runner
+        )
 
 
 def _forecast(options: Namespace) -> Result[Any]:

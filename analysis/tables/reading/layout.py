@@ -28,9 +28,8 @@ class Layout(NamedTuple):
 def find_layout(lines: Sequence[Line], path: str) -> Layout:
     """Cut the lines into cells and find where the rows start and end."""
     content = [line for line in lines if line.text]
-    too_many = InputError(f"{path}: has more than the limit of {MAX_ROWS:,} rows")
     if len(content) > 2 * MAX_ROWS or len(lines) >= MAX_LINES:
-        raise too_many
+        raise InputError(f"{path}: has more than the limit of {MAX_ROWS:,} rows")
     separator = choose_separator([line.text[:SAMPLED_CHARACTERS] for line in content])
     if separator == "&":
         content = [line for line in content if not _is_latex_command(line.text)]
@@ -44,8 +43,6 @@ def find_layout(lines: Sequence[Line], path: str) -> Layout:
         inside = inside[1:]
     if not inside:
         raise InputError(f"{path}: found no columns of numbers; each row needs z, H and its error")
-    if len(inside) > MAX_ROWS:
-        raise too_many
     first, last = inside[0], inside[-1]
     above = [line for line in lines if not line.text and line.number < rows[first].number]
     above = sorted(above + rows[:first], key=lambda line: line.number)
