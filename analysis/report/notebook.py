@@ -14,8 +14,6 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from IPython.display import Markdown, display
-
 from analysis.errors import InputError
 from analysis.studies.result import describe
 from analysis.support.text import Number, TextTable, cell
@@ -83,6 +81,8 @@ def begin(table: Table | None = None, *, as_written: bool = True) -> Page:
     `as_written` says whether the settings are those that the text discusses. If not, passages of
     the class `finding` are hidden, as are rows and columns with "published" in their names.
     """
+    from IPython.display import display  # `locate` must work without the book's tools
+
     os.environ.setdefault("H0_KEEP_RESULTS", "1")
     if folder := _book_folder():
         os.environ.setdefault("H0_CACHE_DIR", str(folder / "_build" / "h0_cache"))
@@ -128,8 +128,10 @@ def chapters(*names: str) -> list[Page]:
     return pages
 
 
-def source(*names: str) -> Markdown:
+def source(*names: str) -> object:
     """The code of functions named as in `"estimators.gp:GP.fit"`, for a paragraph of its own."""
+    from IPython.display import Markdown
+
     found = (inspect.getsource(pkgutil.resolve_name(f"analysis.{name}")) for name in names)
     code = "\n\n".join(map(textwrap.dedent, found))
     return Markdown(f"````python\n{code}````")

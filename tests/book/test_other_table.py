@@ -1,6 +1,8 @@
 """Every chapter with a SOURCE, on a plain file of 17 rows, with its studies made small."""
 
 import re
+import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -50,3 +52,16 @@ def test_a_chapter_takes_a_plain_file_and_drops_the_papers_claims(name, plain_fi
     assert not record["as_written"] or not record["values"]
     tables = (answer["data"].get(DATA, {}).get("csv", "") for answer in record["values"].values())
     assert "published" not in "".join(tables).lower()
+
+
+def test_the_tutorial_runs_in_plain_python_without_the_books_tools(plain_file, tmp_path):
+    tools = ["IPython", "ipykernel", "ipywidgets", "myst_nb", "sphinx"]
+    settings, *cells = Chapter(BOOK, "manual/tutorial").code
+    code = [
+        f"import sys; sys.modules |= dict.fromkeys({tools})",
+        settings,
+        f"SOURCE, DRAWS = {str(plain_file)!r}, 12",
+        *cells,
+    ]
+    subprocess.run([sys.executable, "-c", "\n".join(code)], cwd=tmp_path, check=True)
+    assert "seventeen.txt" in (tmp_path / "results" / "fit.json").read_text("utf-8")
