@@ -25,8 +25,6 @@ latex:
 
 sphinx:
   extra_extensions:
-    - sphinx.ext.autodoc
-    - sphinx.ext.napoleon
     - sphinx.ext.mathjax
     - sphinx-mathjax-offline
   local_extensions:
@@ -41,16 +39,6 @@ sphinx:
     myst_heading_anchors: 3
     bibtex_reference_style: author_year
     bibtex_default_style: et-al
-    default_role: literal
-    napoleon_use_ivar: true
-    autodoc_member_order: bysource
-    autodoc_preserve_defaults: true
-    # NumPy's aliases expand into lines of private names.
-    autodoc_typehints: none
-    napoleon_attr_annotations: false
-    # The book builds offline, so other libraries' types have no page to link to.
-    nitpick_ignore_regex:
-      - ["py:.*", "(collections|matplotlib|numpy|pathlib|torch|typing)\\..*"]
     html_show_copyright: false
     nb_merge_streams: true
     latex_show_urls: "no"
@@ -60,6 +48,7 @@ sphinx:
       papersize: a4paper
       pxunit: 0.5bp  # figures then have labels as large as the text
       figure_align: H
+      fncychap: ""  # it would set the command h0 in capitals, and spell out TWENTYONE
       fvset: \fvset{fontsize=\scriptsize}
       extraclassoptions: oneside,openany
       maketitle: \date{}\sphinxmaketitle
@@ -69,7 +58,7 @@ sphinx:
       preamble: |
         \usepackage{etoolbox}
         \usepackage[labelformat=empty]{caption}
-        \AtBeginDocument{\renewcommand{\thetable}{}}
+        \AtBeginDocument{\renewcommand{\thetable}{}\renewcommand{\bibname}{References}}
         \AtBeginEnvironment{tabulary}{\footnotesize}
         \AtBeginEnvironment{tabular}{\footnotesize}
         \AtBeginEnvironment{longtable}{\footnotesize}

@@ -28,10 +28,23 @@ addEventListener("DOMContentLoaded", () => {
   const toText = Search.htmlToText;
   Search.htmlToText = (html, anchor) => {
     const page = new DOMParser().parseFromString(html, "text/html");
-    const unwanted = ".cell, .excerpt, .math, .figure-code, .table-download, .onlyprint";
+    const code = ".cell details, .cell_input, .output, .excerpt";
+    const unwanted = `${code}, .math, .figure-code, .table-download, .onlyprint`;
     page.querySelectorAll(unwanted).forEach((element) => element.remove());
     return toText(page.documentElement.outerHTML, anchor);
   };
+});
+
+// A line may break after any formula, which would start the next one with a comma.
+addEventListener("DOMContentLoaded", () => {
+  for (const formula of document.querySelectorAll(".bd-article span.math")) {
+    const next = formula.nextSibling;
+    if (!/^[.,;:)?]/.test(next?.nodeValue ?? "")) continue;
+    const whole = Object.assign(document.createElement("span"), { className: "punctuated" });
+    next.splitText(1);
+    formula.replaceWith(whole);
+    whole.append(formula, next);
+  }
 });
 
 // Scrolling sideways would hide a table's last columns, so one that does not fit is stacked.

@@ -16,6 +16,8 @@ import yaml
 from bs4 import BeautifulSoup
 from playwright.sync_api import Browser, Page, Route, expect
 
+import analysis as h0
+
 pytestmark = pytest.mark.built
 
 PHONE_WIDTH = 375
@@ -132,6 +134,17 @@ def test_no_table_caption_or_equation_is_cut_on_a_phone(visit: Visit) -> None:
     assert set(visit.page.locator(parts).evaluate_all(beyond)) == set()
 
 
+def test_no_line_starts_with_the_punctuation_after_a_formula(visit: Visit) -> None:
+    stranded = """formulas => formulas.filter(formula => {
+        if (!/^[.,;]/.test(formula.nextSibling?.nodeValue ?? "")) return false;
+        const mark = new Range();
+        mark.setStart(formula.nextSibling, 0);
+        mark.setEnd(formula.nextSibling, 1);
+        return mark.getBoundingClientRect().left < formula.getBoundingClientRect().left;
+    }).map(formula => formula.textContent)"""
+    assert visit.page.locator("article span.math").evaluate_all(stranded) == []
+
+
 def test_a_figure_opens_at_full_size(visit: Visit) -> None:
     assert visit.page.locator('figure img:not(a[href$=".png"] > img)').count() == 0
 
@@ -210,6 +223,19 @@ def test_references_hold_no_raw_tex(html: Path) -> None:
     text = parse(html / "references.html").select_one("article").get_text()
     assert re.findall(r"[$\\{}]|and others", text) == []
     assert "and others" not in parse(html / "paper" / "data.html").get_text()
+
+
+def test_references_follow_their_first_author_and_year(html: Path) -> None:
+    works = [work.get_text() for work in parse(html / "references.html").select(".citation p")]
+    years = [re.findall(r"\b(20\d\d)\. arXiv", w)[0] for w in works if "Moresco" in w[:12]]
+    assert len(years) > 3 and years == sorted(years)
+
+
+def test_the_python_reference_has_every_public_name_and_nothing_private(html: Path) -> None:
+    text = parse(html / "manual" / "api.html").select("article .cell_output, article section > p")
+    shown = " ".join(part.get_text(" ") for part in text)
+    assert set(h0.__all__) <= set(re.findall(r"\w+", shown))
+    assert re.findall(r"<function|<factory|\b_[a-z]\w+ ?=|Args:|Attributes:", shown) == []
 
 
 def test_a_figure_link_opens_the_folded_code(browser: Browser, address: str) -> None:

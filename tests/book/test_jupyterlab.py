@@ -141,6 +141,12 @@ def test_opening_the_readme_writes_nothing_into_it(lab):
     assert (lab.root / "README.md").read_bytes() == (PROJECT / "README.md").read_bytes()
 
 
+def test_the_python_reference_shows_its_entries(lab):
+    notebook = lab.run_all("book/manual/api.md")
+    expect(notebook.get_by_role("heading", name="read_bao")).to_have_count(1, timeout=PATIENCE)
+    assert "Unknown" not in prose(notebook)
+
+
 def test_the_explorer_responds(lab):
     notebook = lab.run_all("book/manual/explorer.md")
     table = notebook.locator(".jupyter-widgets table")

@@ -86,7 +86,8 @@ def test_a_chapter_that_draws_random_numbers_names_its_seed(name):
 @each_chapter
 def test_the_prose_uses_only_what_jupyterlab_can_show(name):
     text = (BOOK / f"{name}.md").read_text("utf-8")
-    assert re.findall(r"\{(?:glue\S*|doc|ref|numref|literalinclude)\}|^:name:", text, re.M) == []
+    unknown = r"\{(?:glue\S*|doc|ref|numref|literalinclude|eval-rst)\}|^:name:"
+    assert re.findall(unknown, text, re.M) == []
 
 
 def test_every_chapter_is_in_the_contents():

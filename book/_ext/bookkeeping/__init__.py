@@ -56,4 +56,6 @@ def setup(app: Any) -> None:
     app.connect("config-inited", pdf.declare_symbols)
     app.connect("doctree-resolved", pdf.remove_code)
     app.connect("doctree-resolved", pdf.gather_opening_page)
+    app.connect("doctree-resolved", pdf.mark_parts)
+    app.connect("doctree-resolved", pdf.keep_values_whole)
     app.connect("doctree-resolved", pdf.fit_tables)

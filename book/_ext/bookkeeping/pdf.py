@@ -1,13 +1,15 @@
-"""Fit the book to pdflatex: no code cells but the manual's examples, Unicode, and table widths."""
+"""Fit the book to pdflatex: its parts, no folded code, Unicode, and table widths."""
 
 import unicodedata
 
 from docutils import nodes
 from pylatexenc.latexencode import get_builtin_uni2latex_dict
+from sphinx import addnodes
 from sphinx.application import Sphinx
 from sphinx.config import Config
 
 from .cells import notebook_elements
+from .folding import UNFOLDED_TAGS
 from .table_text import Rows, table_rows
 
 # Measured in characters of table text.
@@ -51,7 +53,7 @@ def remove_code(app: Sphinx, page: nodes.document, docname: str) -> None:
     if app.builder.format != "latex":
         return
     for source in notebook_elements(page, "cell_code_source"):
-        if "show-input" not in source.parent.get("cell_metadata", {}).get("tags", []):
+        if UNFOLDED_TAGS.isdisjoint(source.parent.get("cell_metadata", {}).get("tags", [])):
             source.parent.remove(source)
     # On a page with no table to name, the opening cell shows nothing but a style for JupyterLab.
     for output in notebook_elements(page, "cell_code_output"):
@@ -74,6 +76,27 @@ def gather_opening_page(app: Sphinx, book: nodes.document, docname: str) -> None
     opening[:] = [title, overview, *chapters]
 
 
+def mark_parts(app: Sphinx, book: nodes.document, docname: str) -> None:
+    """Head each part with its caption, and leave out the page that only holds the bibliography."""
+    if app.builder.format != "latex":
+        return
+    parts = app.env.tocs[app.config.root_doc].findall(addnodes.toctree)
+    captions = {part["includefiles"][0]: part["caption"] for part in parts}
+    for page in list(book.findall(addnodes.start_of_file)):
+        if caption := captions.get(page["docname"]):
+            page.parent.insert(0, nodes.raw("", f"\\part{{{caption}}}", format="latex"))
+        if page["docname"] == "references":  # LaTeX sets them last, under a heading of its own
+            page.parent.remove(page)
+
+
+def keep_values_whole(app: Sphinx, book: nodes.document, docname: str) -> None:
+    if app.builder.format != "latex":
+        return
+    for quoted in book.findall(nodes.inline):
+        if "value" in quoted["classes"]:
+            quoted[:] = [nodes.Text(quoted.astext().replace(" ", "\N{NO-BREAK SPACE}"))]
+
+
 def is_contents(node: nodes.Node) -> bool:
     return isinstance(node, nodes.compound) and "toctree-wrapper" in node["classes"]
 
@@ -92,7 +115,7 @@ def column_widths(rows: Rows) -> list[int]:
 
 
 def keep_with_caption(table: nodes.table) -> None:
-    start, end = r"\noindent\begin{minipage}{\linewidth}", r"\end{minipage}\medskip"
+    start, end = r"\par\medskip\noindent\begin{minipage}{\linewidth}", r"\end{minipage}\medskip"
     place = table.parent.index(table)
     table.parent.insert(place + 1, nodes.raw("", f"{end}\n", format="latex"))
     table.parent.insert(place, nodes.raw("", f"\n{start}", format="latex"))

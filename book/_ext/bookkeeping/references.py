@@ -19,12 +19,16 @@ def authors(children: Any, context: Any) -> Text:
     return Text(first, " et al.")
 
 
+def as_cited(work: Any) -> tuple[str, str]:
+    """The first author and the year, by which a reader looks a citation up."""
+    first = work.persons["author"][0]
+    return str(Text(*first.rich_last_names)).lower(), work.fields["year"]
+
+
 class EtAl(Style):
     def __init__(self) -> None:
         super().__init__(abbreviate_names=True)
-        # The usual order puts a collaboration's name, which is in braces, after Z.
-        key = self.sorting_style.sorting_key
-        self.sort = lambda works: sorted(works, key=lambda w: [k.strip(" {") for k in key(w)])
+        self.sort = lambda works: sorted(works, key=as_cited)
 
     def format_names(self, role: str, as_sentence: bool = True) -> Any:
         if role != "author":
