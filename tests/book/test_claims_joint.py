@@ -5,6 +5,7 @@ import pytest
 
 pytestmark = pytest.mark.built
 BOTH = "DESI, Pantheon+"
+METHODS = ("exact", "gp")
 
 
 @pytest.fixture
@@ -25,7 +26,8 @@ def test_any_one_probe_brings_the_error_near_its_floor(found):
 
 def test_the_ruler_agrees_with_planck_and_the_candles_are_a_little_brighter_than_sh0es(found):
     assert abs(sigmas_apart(found, "r_d", BOTH, "Planck, published")) < 1
-    assert -2 < sigmas_apart(found, "M", BOTH, "SH0ES, published") < 0
+    for probes in ("Pantheon+", BOTH):
+        assert -2.5 < sigmas_apart(found, "M", probes, "SH0ES, published") < -1.5
 
 
 def test_the_model_hardly_matters(found):
@@ -45,7 +47,7 @@ def test_the_systematics_decide_the_error(found):
     assert max(from_planck["On all rows"], from_sh0es["On all rows"]) < 1
 
 
-@pytest.mark.parametrize("method", ["exact", "gp"])
+@pytest.mark.parametrize("method", METHODS)
 def test_one_point_still_pulls_the_scale_down_most(found, method):
     shift, other = (
         found.column("shifts", name, labels=2)["With probes", method]
@@ -53,3 +55,9 @@ def test_one_point_still_pulls_the_scale_down_most(found, method):
     )
     assert abs(other) < shift
     assert 0.5 < shift / found.error("H0") < 1
+
+
+def test_without_probes_other_rows_pull_harder(found):
+    shift, other = (found.column("shifts", name, 2) for name in ("z = 1.53", "Largest other"))
+    assert all(abs(other["Alone", method]) > abs(shift["Alone", method]) for method in METHODS)
+    assert 0.5 < abs(other["Alone", "exact"]) / found.error("alone") < 1

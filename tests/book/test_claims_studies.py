@@ -33,6 +33,8 @@ def test_the_papers_gp_is_overconfident_and_the_calibrated_one_is_not(page):
         assert found.column(truth, "95% coverage")["Calibrated GP"] > 94
         rms = found.column(truth, "Rms error")
         assert rms["Calibrated GP"] == approx(rms["Paper's GP"], rel=0.1)
+        bias = found.column(truth, "Bias")
+        assert (abs(bias["Calibrated GP"]) < abs(bias["Paper's GP"])) == (truth != "evolving")
 
 
 def test_a_wrong_model_is_biased(page):
