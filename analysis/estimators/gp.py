@@ -17,8 +17,9 @@ from analysis.arrays import Array
 from analysis.errors import InputError, OutOfReach, choose
 from analysis.estimators.base import Estimator
 from analysis.estimators.estimates import Estimates
-from analysis.estimators.fast.gp import batches, curves, joint
+from analysis.estimators.fast.gp import batches, curves, joint, joint_batches
 from analysis.estimators.fast.gp.grid import HyperparameterGrid, Surfaces, converged
+from analysis.estimators.fast.gp.knots import TOO_ROUGH
 from analysis.estimators.fast.gp.surfaces import is_ordinary, on_knots
 from analysis.estimators.kernels import KERNELS, MEANS
 from analysis.estimators.process import CALIBRATED, USUAL, Mean, Process, Range
@@ -31,6 +32,7 @@ from analysis.tables.table import Table
 _SMALLEST_ERROR = 0.01  # km/s/Mpc; its square is near the rounding error of σf² = 5000²
 _PLATEAU = 0.5  # in ln L: so near the top, two peaks may hide between the same nodes
 _NO_WORSE = 1e-3  # in ln L: a limit that fits this well is where the best fit lies
+_MOST_MARGINALISED = 5_000_000  # tables in a study; every subset of cc33 takes minutes
 
 Evaluate = Callable[[HyperparameterGrid], Surfaces]
 
@@ -58,7 +60,7 @@ def marginalise(process: Process, evaluate: Evaluate) -> tuple[HyperparameterGri
     """p(H0) = Σ p(node | y) N(H0; mean, variance), on a grid refined until the sum settles."""
     grid, surfaces = converged(HyperparameterGrid.of(process), evaluate)
     if grid.wants_shorter(process, surfaces):
-        raise OutOfReach(curves.TOO_ROUGH)
+        raise OutOfReach(TOO_ROUGH)
     return grid, surfaces
 
 
@@ -155,11 +157,11 @@ class GP(Estimator):
 
     @property
     def max_tables(self) -> int:
-        return super().max_tables if not self.marginalise else batches.MOST_MARGINALISED
+        return super().max_tables if not self.marginalise else _MOST_MARGINALISED
 
     @property
     def cache_key(self) -> object:
-        return self.assumptions, self.process.m(np.linspace(0, 10, 201))
+        return self.assumptions, self.process.m(np.linspace(0, 10, 201))  # a mean, by its values
 
     def fit(self, data: Data, /) -> Posterior:
         likelihood = Likelihood.of(data)
@@ -174,7 +176,9 @@ class GP(Estimator):
         process, batch = self.process, Batch.of(table)
         self._check(batch)
         plain = is_ordinary(process, batch)
-        evaluate = partial(condition, process, table) if plain else on_knots(process, batch)
+        evaluate = (
+            partial(condition, process, table) if plain else on_knots(process, batch).surfaces
+        )
         return (marginalise if self.marginalise else maximise)(process, evaluate)
 
     def _check(self, batch: Batch, probes: tuple[Probe, ...] = ()) -> None:
@@ -203,7 +207,7 @@ class GP(Estimator):
             if not probes:
                 found, left = batches.estimates(self.process, self.marginalise, batch, levels)
             else:
-                found = joint.estimates(self.process, batch, probes, levels)
+                found = joint_batches.estimates(self.process, batch, probes, levels)
                 left = found.declined
         if not left.any():
             return found

@@ -39,9 +39,10 @@ def random_gp(rng):
 
 def random_batch(rng, table, kind):
     rows = len(table)
-    if kind in ("subsets", "one out"):
+    if kind in ("subsets", "few subsets", "one out"):
         dropped = 1 if kind == "one out" else rng.integers(1, rows - 2)
-        return Batch.of(table, np.sort(np.argsort(rng.random((5, rows)))[:, :dropped]))
+        count = 20 if kind == "subsets" else 3
+        return Batch.of(table, np.sort(np.argsort(rng.random((count, rows)))[:, :dropped]))
     z = table.z * (rng.uniform(0.9, 1.1, (3, rows)) if kind == "unrelated" else 1)
     H = np.abs(history(z) + table.noise.colour(rng.standard_normal((3, rows))))
     return Batch.stacked(z, H, table.sigma, table.correlation)
@@ -55,7 +56,7 @@ def assert_close(found, expected, tolerance, case):
 
 
 @pytest.mark.property
-@pytest.mark.parametrize("kind", ["subsets", "one out", "mocks", "unrelated"])
+@pytest.mark.parametrize("kind", ["subsets", "few subsets", "one out", "mocks", "unrelated"])
 def test_batches_match_single_fits(trials, kind):
     for trial in trials(2):
         rng = np.random.default_rng([trial, len(kind), ord(kind[0])])

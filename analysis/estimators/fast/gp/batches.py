@@ -11,27 +11,24 @@ from scipy.special import ndtri
 from analysis.arrays import Array
 from analysis.estimators.estimates import Estimates
 from analysis.estimators.fast.gp.grid import CONTENDER, NEGLIGIBLE, HyperparameterGrid, Surfaces
-from analysis.estimators.fast.gp.surfaces import SHORT_TABLE, in_blocks
+from analysis.estimators.fast.gp.surfaces import OWN_FITS_AT_ONCE, SHORT_TABLE, in_blocks
 from analysis.estimators.process import Process
 from analysis.tables.batch import Batch
 
-MOST_MARGINALISED = 5_000_000
-
-# In σ, for the cruder sum or stencil that checks each answer. The answer itself is then good to
-# about 0.01σ.
-_ROUGH_SUM, _ROUGH_PEAK = 0.05, 0.05
+_ROUGH = 0.05  # in σ, for the cruder sum or stencil that checks an answer good to about 0.01σ
 _MOST_GRIDS, _FINEST = 4, 10_000  # past so many grids, or nodes, tables are fitted one by one
 _NODES_AT_ONCE = 2**21  # summed over tables, which is some hundred megabytes
+# Tables in a chunk: about a second's work or less, but enough to repay what they share.
+_SUBSET_PEAKS, _SUBSET_SUMS, _MOCKS, _UNRELATED, _WITH_ALPHA = 2**18, 8192, 2048, 1024, 256
 
 
 def chunk_size(process: Process, marginalise: bool, batch: Batch) -> int:
-    """About a second's work or less, but enough to repay what a chunk's tables share."""
-    own_fits = batch.dropped.shape[1] > 1 or not batch.shares_design
-    if (batch.rows > SHORT_TABLE and own_fits) or (batch.dropped.size and not batch.shares_design):
-        return 16
-    if batch.dropped.size and not process.has_alpha:
-        return 8192 if marginalise else 2**18
-    return 256 if process.has_alpha else 2048 if batch.shares_design else batch.chunk_size(1024)
+    if batch.rows > SHORT_TABLE and (batch.dropped.shape[1] > 1 or not batch.shares_design):
+        return OWN_FITS_AT_ONCE
+    if not batch.shares_design:
+        return batch.chunk_size(_WITH_ALPHA if process.has_alpha else _UNRELATED)
+    subsets = _SUBSET_SUMS if marginalise else _SUBSET_PEAKS
+    return _WITH_ALPHA if process.has_alpha else subsets if batch.dropped.size else _MOCKS
 
 
 class Found(NamedTuple):
@@ -52,6 +49,7 @@ def estimates(
         return Found(found, left)
     for attempt in range(_MOST_GRIDS):
         tables = batch if left.all() else batch[left]
+        # `in_blocks` itself takes subsets a few at a time, after work that they all share.
         step = len(tables) if tables.dropped.shape[1] > 1 else _NODES_AT_ONCE // grid.size
         parts = (tables[start : start + step] for start in range(0, len(tables), step))
         answers, nearest = [], np.full((1, *grid.shape), -np.inf)  # ln L below a rough table's top
@@ -76,7 +74,7 @@ def _averaged(
     for surface in surfaces:
         surface[spoilt] = 1
     quantiles, sd = grid.mixture(surfaces).marginal(levels).quantiles, grid.moments(surfaces).sd
-    rough = spoilt | ~(grid.roughness(surfaces) < _ROUGH_SUM)
+    rough = spoilt | ~(grid.roughness(surfaces) < _ROUGH)
     declined = rough | grid.wants_shorter(process, surfaces)
     return Found(Estimates(levels, quantiles, sd).declining(declined), rough)
 
@@ -89,7 +87,7 @@ def _at_peak(grid: HyperparameterGrid, surfaces: Surfaces, levels: tuple[float, 
     wariness = 1 + 2 * np.log(grid.amplitude.values / grid.amplitude.centre) ** 2
     peaks = [at_peak(ln_L, H0, var, ln_L.max(axis=(1, 2)), wariness) for ln_L, H0, var in planes]
     _, mean, variance, doubt = peaks[0] if len(peaks) == 1 else _best_alpha(np.array(peaks))
-    sd = np.sqrt(np.where((doubt / _ROUGH_PEAK) ** 2 < variance, variance, np.nan))
+    sd = np.sqrt(np.where((doubt / _ROUGH) ** 2 < variance, variance, np.nan))
     return Found(Estimates(levels, mean[:, None] + sd[:, None] * ndtri(levels), sd), np.isnan(sd))
 
 

@@ -10,23 +10,23 @@ import numpy as np
 from scipy.special import chdtrc, logsumexp, ndtri
 
 from analysis.arrays import Array
-from analysis.errors import InputError, OutOfReach
-from analysis.estimators.fast.gp.fixed_length import FixedLengthGP, knot_surfaces
+from analysis.errors import InputError
+from analysis.estimators.fast.draws import evenly
 from analysis.estimators.fast.gp.grid import HyperparameterGrid, Surfaces
-from analysis.estimators.fast.gp.knots import KnotData, ever_finer, interpolation, resolved
+from analysis.estimators.fast.gp.knots import KnotGP, ever_finer, interpolation, resolved
 from analysis.estimators.process import Process
 from analysis.likelihood.joint import Likelihood
 from analysis.posterior import LEVELS, Curves, Posterior, Summary
 from analysis.tables.batch import Batch
 from analysis.tables.table import Table
 
-DRAWS = 4096
-TOO_ROUGH = "the points bend or scatter more than any curve of this GP: are the errors too small?"
+DRAWS = 4096  # a band's edges are then good to a few hundredths of σ
+
 
 _GOLDEN = (np.sqrt(5) - 1) / 2  # its multiples fill [0, 1) more evenly than any other number's
 _DENSITY_POINTS = 128  # even in probability, and as many even in H0
-_SLOPE_STEP = 1e-5  # in ln(1 + z)
-_POOR_FIT = 1e-4  # the chance of a larger χ²
+_SLOPE_STEP = 1e-5  # in ln(1 + z): far below any ℓ, and far above rounding
+_POOR_FIT = 1e-4  # the chance of a larger χ², small enough that sound tables get no caution
 
 
 def knot_sets(process: Process, z: Array, z_max: float) -> Iterator[Array]:
@@ -35,28 +35,25 @@ def knot_sets(process: Process, z: Array, z_max: float) -> Iterator[Array]:
 
 
 def draw(
-    process: Process,
-    data: KnotData,
-    grid: HyperparameterGrid,
-    weights: Array,
-    rng: np.random.Generator,
-    rounds: int = 1,
+    gp: KnotGP, grid: HyperparameterGrid, weights: Array, rng: np.random.Generator, rounds: int = 1
 ) -> tuple[Array, Array]:
     """`rounds` times `DRAWS` curves at the knots, and the index of the node that each came from.
 
-    Nodes and H0 are spread evenly over their probabilities, and curves come in mirrored pairs,
-    so that quantiles have far less noise than those of independent draws.
+    `weights` are the nodes' for each of the tables, which share the curves equally. Nodes and H0
+    are spread evenly over their probabilities, and curves come in mirrored pairs, so that
+    quantiles have far less noise than those of independent draws.
     """
-    count = rounds * DRAWS
-    steps = np.arange(count // 2) + rng.uniform()
-    nodes = np.searchsorted(np.cumsum(weights), steps / len(steps) * (1 - 1e-12))
-    H0_deviates = ndtri((np.argsort(np.argsort(steps * _GOLDEN % 1)) + 0.5) / count)
+    count, pairs = rounds * DRAWS, rounds * DRAWS // 2
+    tables, nodes = np.divmod(evenly(weights.ravel(), pairs, rng.uniform()), grid.size)
+    ranks = np.argsort(np.argsort(np.arange(pairs) * _GOLDEN % 1))
+    H0_deviates = ndtri((ranks + 0.5) / count)  # the lower half; their mirrors are the upper
     scale, amplitude = np.divmod(nodes, grid.amplitude.count)
-    h, scales = np.empty((2, len(steps), len(data.z))), grid.scales
+    h, scales = np.empty((2, pairs, len(gp.z))), grid.scales
     for index in np.unique(scale):
-        mine, fit = scale == index, FixedLengthGP(process, *scales[index], data)
+        mine, fit = scale == index, gp.at(*scales[index])
         amplitudes = grid.amplitude.values[amplitude[mine]]
-        mean, deviations = fit.mean(amplitudes), fit.deviations(amplitudes, H0_deviates[mine], rng)
+        mean = fit.mean(amplitudes, tables[mine])
+        deviations = fit.deviations(amplitudes, H0_deviates[mine], rng)
         h[:, mine] = mean + deviations, mean - deviations
     order = rng.permutation(count)
     return h.reshape(count, -1)[order], np.tile(nodes, 2)[order]
@@ -64,11 +61,9 @@ def draw(
 
 def hyperparameters(grid: HyperparameterGrid, nodes: Array) -> dict[str, float]:
     """Their geometric means over some nodes."""
-    named = zip(grid._fields, grid, np.unravel_index(nodes, grid.shape), strict=True)
-    means = {name: float(np.exp(np.log(axis.values[at]).mean())) for name, axis, at in named}
-    return {name: means[name] for name in ("amplitude", "length")} | (
-        {"alpha": means["alpha"]} if means["alpha"] != 1 else {}
-    )
+    logs = np.log(grid.node(np.unravel_index(nodes, grid.shape)))
+    alpha, length, amplitude = np.exp(logs.mean(axis=1)).tolist()
+    return {"amplitude": amplitude, "length": length} | ({"alpha": alpha} if alpha != 1 else {})
 
 
 @dataclass(frozen=True, eq=False)
@@ -128,13 +123,11 @@ class Draws:
 
 def draws(process: Process, table: Table, grid: HyperparameterGrid, surfaces: Surfaces) -> Draws:
     """For a table whose `surfaces` are known. H0's summary comes from those, not from the draws."""
-    (weights,), batch = grid.weights(surfaces)[0], Batch.of(table)
+    weights, batch = grid.weights(surfaces)[0], Batch.of(table)
     node = HyperparameterGrid.at(*grid.node(np.unravel_index(weights.argmax(), grid.shape)))
-    candidates = (KnotData.of(batch, knots) for knots in knot_sets(process, table.z, table.z.max()))
-    data = resolved(candidates, lambda data: node.moments(knot_surfaces(process, data, node)))
-    if data is None:
-        raise OutOfReach(TOO_ROUGH)
-    h, nodes = draw(process, data, grid, weights, np.random.default_rng(0))
+    sets = knot_sets(process, table.z, table.z.max())
+    gp = resolved((KnotGP.of(process, knots, batch) for knots in sets), node)
+    h, nodes = draw(gp, grid, weights, np.random.default_rng(0))
 
     mixture, (_, mean, sd) = grid.mixture(surfaces), grid.moments(surfaces)
     H0 = Summary.of(mixture.marginal(LEVELS).quantiles, mean, sd)
@@ -142,7 +135,7 @@ def draws(process: Process, table: Table, grid: HyperparameterGrid, surfaces: Su
     points = np.union1d(np.quantile(h[:, 0], steps), h[:, 0].min() + np.ptp(h[:, 0]) * steps)
     exponents = mixture.log_height - mixture.precision * (points[:, None] - mixture.centre) ** 2 / 2
     log_density = np.interp(h[:, 0], points, logsumexp(exponents, axis=1))
-    return Draws(data.z, h, h[:, :1].copy(), {"H0": H0}, log_density, hyperparameters(grid, nodes))
+    return Draws(gp.z, h, h[:, :1].copy(), {"H0": H0}, log_density, hyperparameters(grid, nodes))
 
 
 def _curves(knots: Array, h: Array, z: Array) -> Curves:

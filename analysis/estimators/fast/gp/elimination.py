@@ -26,9 +26,9 @@ Function = TypeVar("Function", bound=Callable[..., object])
 
 # The sizes are those at which the work stays in the processor's cache.
 _NODES_AT_ONCE = 2**18  # summed over subsets
-_LENGTHS_AT_ONCE, _TABLES_AT_ONCE = 4, 4  # of tables with their own redshifts
-# Logarithms are slow, so the factors 1/√v are multiplied up. This many fit single precision.
-_FACTORS_PER_LOG = 4
+_LENGTHS_AT_ONCE, _TABLES_AT_ONCE = 4, 4  # of separate tables
+# Logarithms are slow, so the factors 1/√v, each within 10^±9, are multiplied up while they fit.
+_FACTORS_IN_SINGLE, _FACTORS_IN_DOUBLE = 4, 32
 _TOTALS = 4  # ln L, H0's mean and variance, and the product whose logarithm ln L still lacks
 
 inlined = njit(inline="always")
@@ -41,58 +41,37 @@ def compiled(function: Function) -> Function:
     return build
 
 
-def _finished(totals: Array, process: Process, grid: HyperparameterGrid) -> Surfaces:
-    totals = totals.reshape(-1, _TOTALS, *grid.shape)
-    log_evidence = np.log(totals[:, 3])
-    log_evidence += totals[:, 0]
-    if callable(process.mean):
-        totals[:, 1] += process.m(np.zeros(1))
-    return Surfaces(log_evidence, totals[:, 1], totals[:, 2])
+def _finished(totals: Array, grid: HyperparameterGrid) -> Surfaces:
+    log_evidence, mean, variance, product = totals.reshape(_TOTALS, -1, *grid.shape)
+    log_evidence += np.log(product, out=product)
+    return Surfaces(log_evidence, mean, variance)
 
 
 def separate_tables(process: Process, batch: Batch, grid: HyperparameterGrid) -> Iterator[Surfaces]:
-    """For whole tables that each have their own redshifts."""
-    i, j = np.tril_indices(batch.rows + 1)
+    """Each table on its own, whatever its redshifts, covariance and dropped rows."""
+    i, j = np.tril_indices(batch.rows - batch.dropped.shape[1] + 1)
     for start in range(0, len(batch), _TABLES_AT_ONCE):
         tables = batch[start : start + _TABLES_AT_ONCE]
-        z = np.pad(tables.z, ((0, 0), (1, 0)))
-        x, s, trend = process.x(z), process.s(z), process.trend(z)
-        # Lower triangles, with z = 0 first, of the part of K + C that σf scales and of the rest.
+        kept = np.array([np.delete(np.arange(batch.rows), rows) for rows in tables.dropped])
+        z = np.column_stack([np.zeros(len(tables)), np.take_along_axis(tables.z, kept, axis=1)])
+        x, s, m, trend = process.x(z), process.s(z), process.m(z), process.trend(z)
+        # H / s, which is still H0 at z = 0, has the covariance σf² k + rest. Lower triangles do.
         r = np.abs(x[:, i] - x[:, j])[:, :, None] / grid.length.values
-        scaled = np.concatenate([process.k(r, alpha) for alpha in grid.alpha.values], axis=2)
-        scaled *= (s[:, i] * s[:, j])[:, :, None]
-        rest = (trend @ trend.mT + np.pad(tables.covariance, ((0, 0), (1, 0), (1, 0))))[:, i, j]
-        y = tables.H - process.m(tables.z)
-        totals = _factorise(y, scaled, np.ascontiguousarray(rest), grid.amplitude.values**2)
-        yield _finished(totals, process, grid)
+        k = np.concatenate([process.k(r, alpha) for alpha in grid.alpha.values], axis=2)
+        rest, C = trend @ trend.mT, np.take_along_axis(tables.covariance, kept[:, :, None], axis=1)
+        rest[:, 1:, 1:] += np.take_along_axis(C, kept[:, None, :], axis=2)
+        rest = np.ascontiguousarray(rest[:, i, j] / (s[:, i] * s[:, j]))
+        y = (np.take_along_axis(tables.H, kept, axis=1) - m[:, 1:]) / s[:, 1:]
+        yield _finished(_factorise(y, m[0, 0], k, rest, grid.amplitude.values**2), grid)
 
 
 def subsets(
-    process: Process, batch: Batch, grid: HyperparameterGrid, dtype: type[np.floating]
+    dropped: Array, grid: HyperparameterGrid, whole: Array, by_row: Array, P: Array
 ) -> Iterator[Surfaces]:
-    """For subsets of one table. The whole table is solved in double precision, whatever `dtype`."""
-    z, y = np.append(0, batch.z), np.append(0, batch.H - process.m(batch.z))
-    amplitudes = grid.amplitude.values
-    joint = np.concatenate(
-        [process.covariance(z, amplitudes, ell, alpha) for alpha, ell in grid.scales]
-    )
-    joint[:, 1:, 1:] += batch.covariance
-    # In the inverse with z = 0 included, the corner is 1 / Var H0, free of any cancellation, and
-    # the first row is -P k₀ / Var H0. Eliminating that row leaves P.
-    inverse = np.linalg.inv(joint)
-    variance = 1 / inverse[:, 0, 0]
-    gain = -inverse[:, 0] * variance[:, None]
-    precision = inverse + gain[:, :, None] * inverse[:, None, :, 0]
-    solved = precision @ y
-    roots = np.diagonal(np.linalg.cholesky(joint[:, 1:, 1:]), axis1=1, axis2=2)
-    log_evidence = -solved @ y / 2 - np.log(roots).sum(axis=1)
-    whole = np.stack([log_evidence - log_evidence.max(), gain @ y, variance, np.ones(len(joint))])
-    by_row = np.stack([solved.T, gain.T, np.diagonal(precision.T).T], axis=1)
-    arrays = [np.ascontiguousarray(array, dtype) for array in (whole, precision.T, by_row)]
-    step = max(1, _NODES_AT_ONCE // len(joint))
-    for start in range(0, len(batch), step):
-        dropped = batch.dropped[start : start + step] + 1
-        yield _finished(_downdate(dropped, *arrays), process, grid)
+    """From the `whole` table's three surfaces, its r, c and v `by_row`, and its P."""
+    totals, step = np.vstack([whole, np.ones_like(whole[0])]), 1 + _NODES_AT_ONCE // grid.size
+    for start in range(0, len(dropped), step):
+        yield _finished(_downdate(dropped[start : start + step], totals, P, by_row), grid)
 
 
 @compiled
@@ -104,7 +83,7 @@ def _downdate(dropped: Array, whole: Array, precision: Array, by_row: Array) -> 
     done = np.zeros(count, np.int64)
     pivots = np.empty((depth, 3, nodes), whole.dtype)
     totals = np.empty((depth, _TOTALS, nodes), whole.dtype)
-    out = np.empty((tables, _TOTALS, nodes), whole.dtype)
+    out = np.empty((_TOTALS, tables, nodes), whole.dtype)
     for table in range(tables):
         rows, first = dropped[table], 0
         while table > 0 and first < depth - 1 and rows[first] == dropped[table - 1, first]:
@@ -118,25 +97,26 @@ def _downdate(dropped: Array, whole: Array, precision: Array, by_row: Array) -> 
                 _reduce(j, factor[row], factor[rows[j]], pivots[j], before, states[row, j])
             done[row] = max(done[row], i)
             state = states[row, i - 1] if i else by_row[row]
-            after = totals[i] if i < depth - 1 else out[table]
-            _pivot(state, pivots[i], totals[i - 1] if i else whole, after, -1.0)
-            if (i + 1) % _FACTORS_PER_LOG == 0 and i < depth - 1:
-                _take_log(after)
+            _pivot(state, pivots[i], totals[i - 1] if i else whole, totals[i], -1.0)
+            if (i + 1) % _FACTORS_IN_SINGLE == 0 and i < depth - 1:
+                _take_log(totals[i])
+        for total in range(_TOTALS):
+            _copy(out[total, table], totals[-1, total])
     return out
 
 
 @compiled
-def _factorise(y: Array, scaled: Array, rest: Array, variances: Array) -> Array:
-    (tables, rows), scales, count = y.shape, scaled.shape[2], len(variances)
+def _factorise(y: Array, m0: float, k: Array, rest: Array, variances: Array) -> Array:
+    (tables, rows), scales, count = y.shape, k.shape[2], len(variances)
     nodes = _LENGTHS_AT_ONCE * count
     factor, pivots = np.empty((rows, rows, nodes)), np.empty((rows, 3, nodes))
     states, totals = np.empty((2, 3, nodes)), np.empty((2, _TOTALS, nodes))
-    out = np.empty((tables, _TOTALS, scales * count))
+    out = np.empty((_TOTALS, tables, scales * count))
     for table in range(tables):
         for start in range(0, scales, _LENGTHS_AT_ONCE):
             first = min(start, scales - _LENGTHS_AT_ONCE)  # the last block may overlap
-            kernel, other = scaled[table, :, first:], rest[table]
-            totals[0, :2], totals[0, 3] = 0, 1
+            kernel, other = k[table, :, first:], rest[table]
+            totals[0, 0], totals[0, 1], totals[0, 3] = 0, m0, 1
             _entry(totals[0, 2], kernel[0], variances, other[0])
             for i in range(rows):
                 pair = (i + 1) * (i + 2) // 2
@@ -147,9 +127,9 @@ def _factorise(y: Array, scaled: Array, rest: Array, variances: Array) -> Array:
                     _entry(factor[i, j], kernel[pair + j + 1], variances, other[pair + j + 1])
                     _reduce(j, factor[i], factor[j], pivots[j], states[j % 2], states[1 - j % 2])
                 _pivot(states[i % 2], pivots[i], totals[i % 2], totals[1 - i % 2], 1.0)
-                if (i + 1) % _FACTORS_PER_LOG == 0:
+                if (i + 1) % _FACTORS_IN_DOUBLE == 0:
                     _take_log(totals[1 - i % 2])
-            out[table, :, first * count : first * count + nodes] = totals[rows % 2]
+            out[:, table, first * count : first * count + nodes] = totals[rows % 2]
     return out
 
 

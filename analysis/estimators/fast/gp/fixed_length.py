@@ -6,9 +6,8 @@ import numpy as np
 from scipy.linalg import lapack
 
 from analysis.arrays import Array
-from analysis.estimators.fast.gp.grid import HyperparameterGrid, Surfaces
-from analysis.estimators.fast.gp.knots import KnotData
 from analysis.estimators.process import Process
+from analysis.likelihood.knots import KnotStatistics
 
 _ROUNDING = 1e-14  # of a correlation; what is left of the kernel below this is noise
 
@@ -30,9 +29,10 @@ class FixedLengthGP:
         pulls: Shape (tables, modes).
     """
 
-    def __init__(self, process: Process, alpha: float, length: float, data: KnotData) -> None:
-        z, (A, b, _) = data.z, data.statistics
-        x, trend = process.x(z), process.trend(z)
+    def __init__(
+        self, process: Process, z: Array, data: KnotStatistics, alpha: float, length: float
+    ) -> None:
+        x, trend, (A, b, _) = process.x(z), process.trend(z), data
         # Pivoting stops at the kernel's rank, which for a smooth one is far below the knots'.
         correlation = process.k(np.abs(x[:, None] - x) / length, alpha)
         factor, order, rank, _ = lapack.dpstrf(correlation, tol=_ROUNDING, lower=True)
@@ -63,9 +63,9 @@ class FixedLengthGP:
         mean = self._m[0] + _each_times(today * self.pulls, variances)
         return np.stack(np.broadcast_arrays(log_evidence, mean, _each_times(today**2, variances)))
 
-    def mean(self, amplitudes: Array) -> Array:
-        """Of h for the first table, shape (amplitudes, knots)."""
-        return self._m + (self.pulls[0] * self.variances(amplitudes)[0].T) @ self.modes[0].T
+    def mean(self, amplitudes: Array, tables: Array | int = 0) -> Array:
+        """Of h, shape (amplitudes, knots), for one table or one with each amplitude."""
+        return self._m + (self.pulls[tables] * self.variances(amplitudes)[0].T) @ self.modes[0].T
 
     def deviations(self, amplitudes: Array, H0_deviates: Array, rng: np.random.Generator) -> Array:
         """A draw of h - `mean` for each amplitude, with H0 so many σ from its own mean."""
@@ -73,6 +73,7 @@ class FixedLengthGP:
         today = widths * self.modes[0, 0]
         today /= np.linalg.norm(today, axis=1, keepdims=True)
         deviates = rng.standard_normal(widths.shape)
+        # H0 depends on the deviates only along the unit vector `today`, so set that component.
         deviates += (H0_deviates - np.vecdot(deviates, today))[:, None] * today
         return (widths * deviates) @ self.modes[0].T
 
@@ -80,8 +81,3 @@ class FixedLengthGP:
 def _each_times(rows: Array, matrices: Array) -> Array:
     """Each table's row times its matrix. If they share one, a single product is far quicker."""
     return rows @ matrices[0] if len(matrices) == 1 else (rows[:, None] @ matrices)[:, 0]
-
-
-def knot_surfaces(process: Process, data: KnotData, grid: HyperparameterGrid) -> Surfaces:
-    fits = (FixedLengthGP(process, *scale, data) for scale in grid.scales)
-    return grid.surfaces([fit.surfaces(grid.amplitude.values) for fit in fits])

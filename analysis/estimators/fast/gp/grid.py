@@ -29,6 +29,10 @@ CONTENDER = 5.0  # in ln L: a summit this far below the best may hide the highes
 _MOST_SUMMITS = 6  # a narrow ridge shows as a row of them, which all lead to one peak
 _MOST_REFINEMENTS = 12  # enough for a peak 1e-5 wide
 _MOST_NODES = 500_000  # half a minute's work
+# Nodes crowd where the surfaces bend most: α well below 1, ℓ near the span of the redshifts and σf
+# near H itself. These counts spare nearly every subset and mock of the paper's table a finer grid.
+_ALPHA_CENTRE, _CENTRES = 0.2, (1.2, 130.0)
+_ALPHA_COUNT, _COUNTS, _GENTLE_SUM_COUNTS, _GENTLE_PEAK_COUNTS = 12, (36, 16), (9, 13), (12, 16)
 
 
 class Surfaces(NamedTuple):
@@ -101,12 +105,16 @@ class HyperparameterGrid(NamedTuple):
     def of(cls, process: Process, *, for_peaks: bool = False) -> HyperparameterGrid:
         """Sums need odd counts, for `thinned`; the search for peaks is quickest with even ones."""
         odd = not for_peaks
-        alpha = Axis(*ALPHAS, 0.2, 12 + odd) if process.has_alpha else Axis(1, 1, 1, 1)
+        alpha = (
+            Axis(*ALPHAS, _ALPHA_CENTRE, _ALPHA_COUNT + odd)
+            if process.has_alpha
+            else Axis(1, 1, 1, 1)
+        )
         if process.is_calibrated:  # its narrow ranges hold gentle surfaces
             centres = [math.sqrt(low * high) for low, high in (process.lengths, process.amplitudes)]
-            counts = (9, 13) if odd else (12, 16)
-        else:  # they bend most where ℓ is near the span of the redshifts and σf near H itself
-            centres, counts = [1.2, 130.0], (36 + odd, 16 + odd)
+            counts = _GENTLE_SUM_COUNTS if odd else _GENTLE_PEAK_COUNTS
+        else:
+            centres, counts = list(_CENTRES), (_COUNTS[0] + odd, _COUNTS[1] + odd)
         length = Axis(*process.lengths, centres[0], counts[0])
         return cls(alpha, length, Axis(*process.amplitudes, centres[1], counts[1]))
 

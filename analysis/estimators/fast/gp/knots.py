@@ -2,33 +2,43 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
-from typing import NamedTuple
+from collections.abc import Iterable, Iterator
+from functools import lru_cache, partial
 
 import numpy as np
 
 from analysis.arrays import Array
-from analysis.estimators.fast.gp.grid import Moments
+from analysis.errors import OutOfReach
+from analysis.estimators.fast.gp.fixed_length import FixedLengthGP
+from analysis.estimators.fast.gp.grid import HyperparameterGrid, Surfaces
 from analysis.estimators.process import Process
 from analysis.likelihood.knots import KnotStatistics
 from analysis.tables.batch import Batch
+
+TOO_ROUGH = "the points bend or scatter more than any curve of this GP: are the errors too small?"
 
 _STENCIL = 6  # the curve near a point is the quintic through this many knots
 _FIRST_KNOTS_PER_LENGTH = 4  # of the shortest ℓ; at least twice as many are then used
 _FIRST_COUNTS = (24, 64)  # the least and the most to start from
 _MOST = 1024  # past this, one fit could take minutes
 _TOLERANCE = 0.01  # in σ, between a set of knots and half as many
+_REMEMBERED = 9  # the default grid's lengths, which one table's checks, sums and draws all use
 
 
-class KnotData(NamedTuple):
-    """The knots' redshifts, 0 first, and all that the data say about the curve there."""
+class KnotGP:
+    """The process at knots `z`, 0 first, given `data`. `at(alpha, length)` is its posterior."""
 
-    z: Array
-    statistics: KnotStatistics
+    def __init__(self, process: Process, z: Array, data: KnotStatistics) -> None:
+        self.z, self.data = z, data
+        remember = lru_cache(_REMEMBERED if len(data.A) == 1 else 0)
+        self.at = remember(partial(FixedLengthGP, process, z, data))
 
     @classmethod
-    def of(cls, batch: Batch, knots: Array) -> KnotData:
-        return cls(knots, KnotStatistics.of(batch, interpolation(knots, batch.z)))
+    def of(cls, process: Process, z: Array, batch: Batch) -> KnotGP:
+        return cls(process, z, KnotStatistics.of(batch, interpolation(z, batch.z)))
+
+    def surfaces(self, grid: HyperparameterGrid) -> Surfaces:
+        return grid.surfaces([self.at(*x).surfaces(grid.amplitude.values) for x in grid.scales])
 
 
 def interpolation(knots: Array, z: Array, step: float = 0.0) -> Array:
@@ -62,14 +72,12 @@ def ever_finer(process: Process, z: Array, reach: float) -> Iterator[Array]:
         count *= 2
 
 
-def resolved(
-    candidates: Iterator[KnotData], answer: Callable[[KnotData], Moments]
-) -> KnotData | None:
-    """The first of the `candidates` whose answer is the same as that of the one before."""
+def resolved(candidates: Iterable[KnotGP], grid: HyperparameterGrid) -> KnotGP:
+    """The first of the `candidates` whose H0 is the same as that of the one before."""
     previous = None
-    for data in candidates:
-        latest = answer(data)
+    for gp in candidates:
+        latest = grid.moments(gp.surfaces(grid))
         if previous is not None and latest.distance(previous).item() < _TOLERANCE:
-            return data
+            return gp
         previous = latest
-    return None
+    raise OutOfReach(TOO_ROUGH)

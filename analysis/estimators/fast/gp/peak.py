@@ -21,6 +21,7 @@ _SMOOTH = 0.01  # in ln L, between the two stencils; larger errors make false su
 # Newton's steps, in cells: the most of them, the longest, one after which the stencil stays put
 # (or a summit midway would swap stencils for ever), and one that ends the climb.
 _MOST_STEPS, _LONG_STEP, _SHORT_STEP, _LAST_STEP = 30, 0.7, 0.2, 0.02
+_LEAST_CURVATURE = 1e-4  # keeps a step finite on a flat ridge
 
 
 @compiled
@@ -34,7 +35,7 @@ def at_peak(
     """
     tables, width, height = log_evidence.shape
     out, weights = np.full((4, tables), -np.inf), np.empty((2, 3, _SIDE))
-    tie = _TIE * min(1, _TIE_WIDTH / width) ** _SIDE
+    tie = _TIE * min(1, _TIE_WIDTH / width) ** _SIDE  # as the stencil's error falls with spacing
     for table in range(tables):
         surface, top = log_evidence[table], tops[table]
         for node, height_there in enumerate(surface.ravel()):
@@ -99,10 +100,10 @@ def _climb(surface: Array, i: int, j: int, weights: Array) -> tuple[int, int, fl
 def _newton(surface: Array, i: int, j: int, weights: Array) -> tuple[float, float]:
     """The step to the local parabola's top, once any upward curvature is shifted below zero."""
     _, dx, dy, dxx, dxy, dyy = _interpolate(surface, i, j, weights)
-    largest_curvature = (dxx + dyy + np.sqrt((dxx - dyy) ** 2 + 4 * dxy**2)) / 2
-    shift = max(0.0, largest_curvature + 1e-4)
+    largest_curvature = (dxx + dyy + np.sqrt((dxx - dyy) ** 2 + 4 * dxy**2)) / 2  # eigenvalue
+    shift = max(0.0, largest_curvature + _LEAST_CURVATURE)
     dxx, dyy = dxx - shift, dyy - shift
-    determinant = dxx * dyy - dxy**2
+    determinant = dxx * dyy - dxy**2  # the step is -(Hessian)⁻¹ gradient
     return (dxy * dy - dyy * dx) / determinant, (dxy * dx - dxx * dy) / determinant
 
 
