@@ -21,7 +21,7 @@ from analysis.report.folder import require_free, write_together
 from analysis.report.scoreboards import surveys
 from analysis.report.tables import data_grid
 from analysis.studies import answer
-from analysis.studies.accuracy import simulate
+from analysis.studies.accuracy import Accuracy, simulate
 from analysis.studies.fitting import Fit, fit, require_count
 from analysis.studies.leave_out import influence
 from analysis.studies.result import Result
@@ -117,9 +117,10 @@ def _section(title: str, study: Callable[[], Result[Any]], said: set[str]) -> Se
     notes = [result.description, *(note for note in result.notes if note not in said)]
     cautions = [f"{warning}." for warning in result.warnings if warning not in said]
     said |= {*result.notes, *result.warnings}
-    findings = result.findings or ["No method's intervals hold the truth too seldom."]
+    sound = ["No method's intervals hold the truth too seldom."] * isinstance(result, Accuracy)
     images = _images(result, list(drawings(result))[:1])
-    return Section(title, findings, cautions, images, [replace(result.grid(), notes=notes)])
+    table = replace(result.summary(), notes=notes)
+    return Section(title, result.findings or sound, cautions, images, [table])
 
 
 def _images(result: Result[Any], names: Iterable[str]) -> list[Image]:

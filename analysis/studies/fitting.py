@@ -11,13 +11,12 @@ from typing import Any, NamedTuple
 from analysis.errors import InputError, OutOfReach
 from analysis.estimators.base import MAX_TABLES
 from analysis.estimators.lineup import Methods
-from analysis.likelihood.joint import Likelihood
 from analysis.likelihood.releases import Probes
 from analysis.posterior import Posterior, Summary
 from analysis.studies import answer
 from analysis.studies.goodness import Goodness
 from analysis.studies.result import Result
-from analysis.studies.shared import Setup, fit_one
+from analysis.studies.shared import Setup
 from analysis.support.text import TextTable, cell
 from analysis.tables.published import published
 from analysis.tables.table import MIN_ROWS, Table
@@ -141,16 +140,15 @@ def fit_in_stages(
     table: Table, methods: Methods = "all", *, probes: Probes = (), seed: int = 0
 ) -> Iterator[Fit]:
     """`fit`, preceded by its headline and model-free answer alone if those come sooner."""
-    setup, before = Setup.of(table, methods, probes, seed), None
+    setup = Setup.of(table, methods, probes, seed)
     names = {label: estimator.name for label, estimator in setup.lineup.estimators.items()}
     quick = [label for label, name in names.items() if name in _QUICK]
     if _headline(names) in quick and len(quick) < len(names):
         with suppress(OutOfReach):  # the whole fit tells of it
             first = _assess(setup.only(quick, optional=setup.lineup.optional))
             if first.headline == _headline(names):
-                before = first.before
                 yield first
-    yield _assess(setup, before)
+    yield _assess(setup)
 
 
 def as_setup(table: Table, methods: Methods | Fit, probes: Probes, seed: int) -> Setup:
@@ -173,7 +171,7 @@ def _headline(names: Mapping[str, str]) -> str:
     return min(names, key=lambda label: ranks.get(names[label], len(ranks)))
 
 
-def _assess(setup: Setup, before: Mapping[str, Summary] | None = None) -> Fit:
+def _assess(setup: Setup) -> Fit:
     table, lineup = setup.likelihood.table, setup.lineup
     posteriors, warnings = lineup.answers(setup.posterior)
     headline = _headline({label: p.method for label, p in posteriors.items()})
@@ -194,8 +192,13 @@ def _assess(setup: Setup, before: Mapping[str, Summary] | None = None) -> Fit:
         for label, check in checks.items()
         if not check.agrees
     ]
-    if before is None:
-        before = _before_adding(setup, [headline, model_free or headline], warnings)
+    before = {}
+    if MIN_ROWS <= (~table.added).sum() < len(table):
+        for label in dict.fromkeys([headline, model_free or headline]):
+            try:
+                before[label] = setup.posterior(lineup.estimators[label], before=True).H0
+            except InputError as error:
+                warnings.append(f"{label} has no answer without the added rows: {error}")
     return Fit(
         table,
         lineup,
@@ -224,15 +227,3 @@ def _cautions(goodness: Goodness, already_poor: bool) -> list[str]:
         rows = goodness.table.describe_rows(outlying)
         cautions.append(f"check {rows}: {pulls} from what the other rows predict")
     return cautions
-
-
-def _before_adding(setup: Setup, labels: list[str], warnings: list[str]) -> dict[str, Summary]:
-    table, before = setup.likelihood.table, {}
-    if MIN_ROWS <= (~table.added).sum() < len(table):
-        earlier = Likelihood(table.keep(~table.added), setup.likelihood.probes)
-        for label in dict.fromkeys(labels):
-            try:
-                before[label] = fit_one(setup.lineup.estimators[label], earlier).H0
-            except InputError as error:
-                warnings.append(f"{label} has no answer without the added rows: {error}")
-    return before

@@ -32,7 +32,7 @@ class Setup:
 
     likelihood: Likelihood
     lineup: Lineup
-    _outcomes: dict[int, Posterior | OutOfReach] = field(default_factory=dict)
+    _outcomes: dict[tuple[int, bool], Posterior | OutOfReach] = field(default_factory=dict)
 
     @classmethod
     def of(cls, table: Table, methods: Methods, probes: Probes, seed: int) -> Setup:
@@ -45,14 +45,16 @@ class Setup:
         estimators = {label: self.lineup.estimators[label] for label in labels}
         return replace(self, lineup=replace(self.lineup, estimators=estimators, optional=optional))
 
-    def posterior(self, estimator: Estimator) -> Posterior:
-        """Of one of the lineup's estimators."""
-        if id(estimator) not in self._outcomes:
+    def posterior(self, estimator: Estimator, *, before: bool = False) -> Posterior:
+        """Of one of the lineup's estimators; if `before`, without the rows that were added."""
+        if (key := (id(estimator), before)) not in self._outcomes:
+            data, table = self.likelihood, self.likelihood.table
+            data = Likelihood(table.keep(~table.added), data.probes) if before else data
             try:
-                self._outcomes[id(estimator)] = fit_one(estimator, self.likelihood)
+                self._outcomes[key] = fit_one(estimator, data)
             except OutOfReach as declined:
-                self._outcomes[id(estimator)] = declined
-        if isinstance(outcome := self._outcomes[id(estimator)], OutOfReach):
+                self._outcomes[key] = declined
+        if isinstance(outcome := self._outcomes[key], OutOfReach):
             raise outcome
         return outcome
 

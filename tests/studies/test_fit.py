@@ -79,6 +79,13 @@ def test_H0_before_and_after_an_added_row():
     assert fit["exact"].H0.median - fit.before["exact"].median == pytest.approx(-0.07, abs=0.01)
 
 
+def test_both_stages_say_when_there_is_no_H0_before_the_added_row():
+    table = h0.Table([1.2, 1.4, 1.6, 1.8], [165, 175, 150, 200], [16, 18, 15, 35]).add(0.15, 80, 7)
+    quick, whole = fit_in_stages(table, [Shifted(), h0.Exact()])
+    for fit in (quick, whole):
+        assert not fit.before and any("without the added rows" in text for text in fit.warnings)
+
+
 def test_an_option_that_missed_a_method_is_noted(cc33):
     fit = h0.fit(cc33, h0.methods("exact,gp-opt", model="lcdm"))
     assert "Not used by gp-opt: the model." in fit.as_dict()["notes"]
