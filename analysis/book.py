@@ -2,12 +2,11 @@
 
 import ast
 from pathlib import Path
-from pkgutil import resolve_name
 from typing import Any
 
 _STUB = ast.parse(Path(__file__).with_suffix(".pyi").read_bytes())
 _HOMES = {
-    alias.name: f"analysis.{line.module}.{alias.name}"
+    alias.name: f"analysis.{line.module}"
     for line in _STUB.body
     if isinstance(line, ast.ImportFrom)
     for alias in line.names
@@ -18,7 +17,7 @@ __all__ = sorted(_HOMES)
 def __getattr__(name: str) -> Any:
     if name not in _HOMES:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return resolve_name(_HOMES[name])
+    return getattr(__import__(_HOMES[name], fromlist=[name]), name)  # as `from … import` does
 
 
 def __dir__() -> list[str]:

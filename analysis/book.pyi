@@ -20,8 +20,6 @@ from .report.notebook import begin as begin
 from .report.notebook import chapters as chapters
 from .report.notebook import locate as locate
 from .report.notebook import source as source
-from .report.probe_tables import calibrations as calibrations
-from .report.probe_tables import tensions as tensions
 from .report.subset_tables import every_subset as every_subset
 from .report.subset_tables import flows_on_subsets as flows_on_subsets
 from .report.subset_tables import scatter_against_mocks as scatter_against_mocks

@@ -111,21 +111,6 @@ def conventions(found: Mapping[str, tuple[Posterior, Recovery]]) -> TextTable:
     return TextTable(["Treatment", "H₀", "Bias", "68% coverage"], rows)
 
 
-def treatments(fits: Mapping[str, Posterior]) -> TextTable:
-    """H0 and χ² from the same model under each treatment of the errors."""
-    rows = [[title, p.H0.measured, p.diagnostics["chi2"]] for title, p in fits.items()]
-    return TextTable(["Errors", "H₀", "χ²"], rows, formats={"χ²": ".1f"})
-
-
-def tensions(fit: Fit) -> TextTable:
-    """Each result's H0, and how many σ it lies from Planck and from SH0ES."""
-    rows = [
-        [label, p.H0.measured, *fit.tension(label).values()] for label, p in fit.results.items()
-    ]
-    formats = dict.fromkeys(fit.tension(fit.headline), ".1f")
-    return TextTable(["Method", "H₀", *formats], rows, formats=formats)
-
-
 def surveys(goodness: Goodness) -> TextTable:
     """χ² of each survey's rows, what is expected of it, and the chance of a smaller one."""
     rows = [[name, s.chi2, s.dof, s.p_low] for name, s in goodness.by_survey.items()]

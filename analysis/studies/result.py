@@ -36,9 +36,6 @@ class Result(ABC, Generic[Answer]):
     def summary(self) -> TextTable:
         """The table alone."""
 
-    def cells(self) -> tuple[Sequence[str], Sequence[Sequence[object]]]:
-        return self.summary().header, self.summary().rows
-
     @abstractmethod
     def entry(self, label: str) -> dict[str, Any]:
         """One method's answer in types that JSON has."""

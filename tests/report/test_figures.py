@@ -7,7 +7,7 @@ import pytest
 from matplotlib.figure import Figure
 
 import analysis as h0
-from analysis.report.figures import curves, mocks, posteriors, style
+from analysis.report.figures import curves, mocks, posteriors, style, subsets
 
 
 @pytest.fixture(scope="module")
@@ -84,6 +84,22 @@ def test_users_draw_on_their_own_axes(two_models):
 def test_added_rows_are_marked(cc33):
     (marked,) = curves.measurements(cc33.add(0.62, 96.3, 11.5)).axes[0].containers
     assert marked.get_label() == "Added" and marked[0].get_xydata().tolist() == [[0.62, 96.3]]
+
+
+def test_studies_with_declined_tables_are_drawn(cc33):
+    table = h0.Table([0.15, 1.2, 1.4, 1.6, 1.8], [80, 165, 175, 150, 200], [7, 16, 18, 15, 35])
+    some = h0.mrsa(table, "exact", keep=4, draws="all")
+    (line,) = subsets.procedure(some).axes[1].lines
+    assert np.isnan(line.get_xdata()).tolist() == [True, False, False, False, False]
+    (stairs,) = subsets.split_histograms(some, {"first": np.arange(5) < 1}).axes[0].patches
+    assert not stairs.get_data().values.any()
+
+    none = h0.mrsa(table, "exact", region="low", keep=2, always="z>1", draws="all")
+    assert h0.plot(none).axes[0].patches[0].get_data().edges.mean() == pytest.approx(
+        none["exact"].full
+    )
+    far = h0.simulate(cc33, "exact", truth=h0.Truth("far", lambda z: 150 + 0 * z), draws=3)
+    assert far["exact"].declined == 3 and h0.plot(far).png()
 
 
 def test_ten_results_get_ten_colours():

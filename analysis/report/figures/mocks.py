@@ -65,7 +65,7 @@ def recoveries(study: Accuracy, shown: int = 200) -> Picture:
     """H0 mock by mock, and the histogram of all mocks."""
     left, right = (figure := canvas()).subplots(1, 2, sharey=True, width_ratios=[4, 1])
     every = np.concatenate([found.values for found in study.results.values()])
-    edges = np.linspace(np.nanmin(every), np.nanmax(every), 25)
+    edges = np.histogram_bin_edges(np.append(every, study.truth.H0), 24)
     for label, look in style.looks_of(study).items():
         values = study[label].values
         numbers = np.arange(1, len(values) + 1)[:shown]

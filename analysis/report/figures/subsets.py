@@ -30,7 +30,9 @@ def procedure(study: Sensitivity, shown: int = 12) -> Picture:
     left.pcolormesh(rows, subsets, kept, cmap=shades, ec="white", lw=0.2)
     left.set(xlabel="Row (grey: kept)", ylabel="Subset", ylim=(len(kept) + 0.5, 0.5))
     for label, look in style.looks_of(study).items():
-        right.plot(study[label].values[:shown], subsets, ls="", label=plain(label), **look)
+        right.plot(
+            study[label].estimates.median[:shown], subsets, ls="", label=plain(label), **look
+        )
     right.set(xlabel=style.H0_AXIS)
     style.legend_above(figure, right)
     return figure
@@ -43,14 +45,14 @@ def histograms(studies: Mapping[str, Sensitivity]) -> Picture:
     figure = canvas(1 + 0.7 * len(looks))
     grid = figure.subplots(len(looks), len(studies), sharex=True, sharey="row", squeeze=False)
     spreads = [spread for study in studies.values() for spread in study.results.values()]
-    ends = np.array([np.nanquantile(spread.values, _SHOWN) for spread in spreads])
+    ends = np.array([np.quantile(np.append(s.values, s.full), _SHOWN) for s in spreads])
     edges = np.linspace(ends.min() - 0.01, ends.max() + 0.01, 61)
     for panels, (title, study) in zip(grid.T, studies.items(), strict=True):
         panels[0].set_title(title)
         for axes, (label, look) in zip(panels, looks.items(), strict=True):
             if (spread := study.results.get(label)) is None:
                 continue
-            share = 100 * np.histogram(spread.values, edges)[0] / len(spread.values)
+            share = 100 * np.histogram(spread.values, edges)[0] / max(1, len(spread.values))
             axes.stairs(share, edges, fill=True, color=look["color"], alpha=0.6)
             lines = {"transform": axes.get_xaxis_transform(), "lw": 0.7, "color": style.INK}
             at = spread.percentiles
@@ -74,8 +76,8 @@ def split_histograms(study: Sensitivity, groups: Mapping[str, Array]) -> Picture
     figure = canvas(0.5 + 1.1 * len(study.results))
     panels = figure.subplots(len(study.results), squeeze=False)[:, 0]
     for axes, (label, look) in zip(panels, style.looks_of(study).items(), strict=True):
-        values = study[label].values
-        low, high = np.nanquantile(values, _SHOWN)
+        values = study[label].estimates.median  # one for each subset, as in the masks
+        low, high = np.quantile(study[label].values, _SHOWN)
         edges = np.linspace(low, high, 81)
         filled = {"fill": True, "color": look["color"], "alpha": 0.5}
         outlines = ({"color": style.INK, "ls": dashes} for dashes in style.DASHES)
