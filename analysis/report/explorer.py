@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import html
+from collections.abc import Iterable
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -62,7 +63,8 @@ class Explorer:
         for control in (*self.rows, *menus):
             control.observe(self._refresh, "value")
         for name, group in self.groups.items():
-            group.observe(partial(self._tick_group, name), "value")
+            members = np.flatnonzero(self._names == name)
+            group.observe(partial(self._refresh, members=members), "value")
         line = partial(widgets.HBox, layout={"flex_flow": "row wrap"})
         points = widgets.Accordion([line(self.rows)], titles=["Single points"])
         controls = [line(menus), line(list(self.groups.values())), points]
@@ -92,19 +94,13 @@ class Explorer:
         rows = [[name, *(p.parameters.get(name) for p in found.values())] for name in names]
         return TextTable(["Parameter", *found], rows, notes=self.result.warnings)
 
-    def _tick_group(self, name: str, change: Any) -> None:
-        if self._paused:
-            return
-        self._paused = True  # one refit for the group, not one for each row
-        for index in np.flatnonzero(self._names == name):
-            self.rows[index].value = change.new
-        self._paused = False
-        self._refresh()
-
-    def _refresh(self, _: Any = None) -> None:
+    def _refresh(self, change: Any, members: Iterable[int] = ()) -> None:
+        """Refit once for a change, though a group and its `members` tick each other."""
         if self._paused:
             return
         self._paused = True
+        for index in members:
+            self.rows[index].value = change.new
         for name, group in self.groups.items():
             ticked = self._ticked[self._names == name]
             part = f" ({ticked.sum()} of {len(ticked)})" if 0 < ticked.mean() < 1 else ""

@@ -15,7 +15,6 @@ from pathlib import Path
 from typing import Any
 
 from analysis.errors import InputError
-from analysis.studies.result import describe
 from analysis.support.text import Number, TextTable, cell
 from analysis.tables.advice import advice
 from analysis.tables.catalog import NAMES
@@ -23,11 +22,15 @@ from analysis.tables.table import Table
 
 CHANGED = "The settings have changed, so published values and our conclusions are hidden."
 # JupyterLab cannot leave out prose, but an output can bring the style that hides it.
-# It would also set a figure like a letter: one line high, and shifted.
+# It would also set a figure like a letter, repeat an output's first heading as a title, cut long
+# signatures, and set a table's words flush right.
 _STYLE = """<style>
 .jp-Notebook:has(.page-changed) .myst .finding { display: none }
 .jp-Notebook .myst figure img { height: auto !important; max-height: none !important }
 .jp-Notebook .myst figure :is(img, :has(img)) { transform: none !important }
+.jp-OutputArea .myst h1 { display: none }
+.jp-OutputArea .myst pre, .jp-OutputArea .myst pre code { white-space: pre-wrap !important }
+.jp-Notebook .h0-table :is(td, th):not(.number) { text-align: left }
 .jp-Notebook .myst [title="Citation Not Found"] { color: inherit; font-style: italic }
 .jp-Notebook .myst [title="Citation Not Found"] svg { display: none }
 </style>"""
@@ -88,7 +91,8 @@ def begin(table: Table | None = None, *, as_written: bool = True) -> Page:
         os.environ.setdefault("H0_CACHE_DIR", str(folder / "_build" / "h0_cache"))
     lines = []
     if table is not None:
-        lines += [describe(table), *table.notes, *(f"Caution: {a}" for a in advice(table))]
+        lines += [f"Data: {table.description}.", *table.notes]
+        lines += [f"Caution: {caution}" for caution in advice(table)]
     notice = "".join(f'<p class="page-note">{html.escape(line)}</p>' for line in lines)
     if not as_written:
         lines.append(CHANGED)

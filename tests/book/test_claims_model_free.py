@@ -30,6 +30,7 @@ def test_it_covers_other_cosmologies_and_fails_for_late_changes(found):
     assert max(usual["w = −2"], usual["Late surge"]) < 50
     for name in ("Ripple", "Step"):
         assert precise[name] < 30 < 60 < usual[name] < 68
+    assert precise["w rising fast"] < 55
 
 
 def test_the_bands_and_the_joint_fit_cover(found):

@@ -144,6 +144,7 @@ def test_opening_the_readme_writes_nothing_into_it(lab):
 def test_the_python_reference_shows_its_entries(lab):
     notebook = lab.run_all("book/manual/api.md")
     expect(notebook.get_by_role("heading", name="read_bao")).to_have_count(1, timeout=PATIENCE)
+    expect(notebook.get_by_role("heading", name="load", exact=True)).to_have_count(1)
     assert "Unknown" not in prose(notebook)
 
 
