@@ -190,7 +190,11 @@ def test_the_answer_is_printed_before_anything_slow_is_even_imported():
 
 @pytest.mark.parametrize(
     ("line", "unwanted"),
-    [("--help", "numpy"), ("fit cc33 --method exact", "torch sklearn numba matplotlib emcee")],
+    [
+        ("--help", "numpy"),
+        ("data cc-latest", "scipy"),
+        ("fit cc33 --method exact", "torch sklearn numba matplotlib emcee"),
+    ],
 )
 def test_heavy_libraries_load_only_when_needed(line, unwanted):
     script = "import atexit, sys; atexit.register(lambda: print(*sys.modules))\n"
