@@ -1,7 +1,5 @@
 """The `h0` command."""
 
-from __future__ import annotations
-
 import codecs
 import io
 import sys

@@ -3,8 +3,6 @@
 An option that is not given stays None, so that the library can refuse one that it would not use.
 """
 
-from __future__ import annotations
-
 from argparse import Action, ArgumentError, ArgumentParser, ArgumentTypeError, Namespace
 from typing import Any
 

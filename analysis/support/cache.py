@@ -1,7 +1,5 @@
 """A disposable disk cache of arrays, keyed on everything that went into them."""
 
-from __future__ import annotations
-
 import dataclasses
 import hashlib
 import os

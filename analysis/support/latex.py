@@ -1,7 +1,5 @@
 """Any text as LaTeX that pdflatex sets with no package, and the names of parameters as symbols."""
 
-from __future__ import annotations
-
 import re
 import unicodedata
 

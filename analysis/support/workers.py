@@ -1,7 +1,5 @@
 """Running tasks in other processes: on this machine, or on a Dask cluster."""
 
-from __future__ import annotations
-
 import logging
 import os
 import sys

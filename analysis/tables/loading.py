@@ -1,7 +1,5 @@
 """From a name or a file to the table that is fitted."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
