@@ -39,7 +39,7 @@ class Measured(NamedTuple):
 
 @dataclass(frozen=True)
 class Summary:
-    """One parameter's marginal posterior; `q025` to `q975` are its quantiles at `LEVELS`."""
+    """One parameter's marginal posterior; `q025` to `q975` are its 2.5% to 97.5% quantiles."""
 
     q025: float
     q16: float

@@ -34,6 +34,7 @@ TABLES = {
     "sizes": "commands:sizes",
     "covariances": "commands:covariances",
     "supernovae": "commands:supernovae",
+    "python": "calls:python",
 }
 
 
@@ -51,7 +52,8 @@ def machine() -> str:
 def run(part: str) -> dict[str, object]:
     work = resolve_name(f"benchmarks.{(RACES | TABLES)[part]}")
     if part in TABLES:
-        print(table := work())
+        with threadpool_limits(1):
+            print(table := work())
         return {"header": table.header, "rows": table.rows}
     with threadpool_limits(1):
         races = list(work())

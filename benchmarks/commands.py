@@ -41,7 +41,7 @@ BY_ROWS = [
     *(f"fit --method gp,gp-opt --mean zero --kernel {kernel}" for kernel in KERNELS),
     "fit --with desi-dr2,pantheon-plus",
     "compare --model flat-lcdm --model wcdm",
-    "forecast --points 20 --precision 0.05",
+    "forecast --points 20 --precision 0.05 --select z<2",  # which leaves room for the points
     "mrsa --draws 20",
     "influence --method exact,gp,gp-opt,maf",
     "simulate --draws 20",

@@ -54,7 +54,7 @@ def exact() -> Iterator[Race]:
     for move in peers.MOVES:
         theirs, sampled = each_table(partial(emcee_median, move), subsets[:10])
         error = rms(sampled - medians[:10])
-        agreement = require(error < 0.15, f"medians {error:.2f} rms apart")
+        agreement = require(error < 0.15, f"medians {error:.2f} km/s/Mpc rms apart")
         yield Race(
             "Exact ΛCDM, a subset of 1,000", f"emcee, {move}", theirs, seconds, 10_000, agreement
         )
@@ -67,7 +67,7 @@ def sampler() -> Iterator[Race]:
     for move in peers.MOVES:
         theirs, chain = timed(partial(peers.emcee_chain, table, move, lengthen=4))
         gap = abs(np.median(chain[..., 0]) - found.H0.median)
-        agreement = require(gap < 0.15, f"medians {gap:.2f} apart")
+        agreement = require(gap < 0.15, f"medians {gap:.2f} km/s/Mpc apart")
         theirs *= 1000 / effective_samples(chain)
         yield Race("EMCEE, 1,000 effective samples", f"emcee, {move}", theirs, cost, 2, agreement)
 
@@ -100,7 +100,9 @@ def flow_race(table: Table, mocks: Batch) -> Race:
         seconds, flow = timed(lambda: h0.MAF().prepared(table))
     best = h0.Exact().fit_batch(mocks).median
     error, their_error = rms(flow.fit_batch(mocks).median - best), rms(sbi(mocks.H) - best)
-    agreement = require(error < their_error, f"rms error {error:.3f}; peer {their_error:.2f}")
+    agreement = require(
+        error < their_error, f"rms error {error:.3f} km/s/Mpc; peer {their_error:.2f}"
+    )
     return Race("MAF, simulating and training", "sbi", theirs, seconds, 2, agreement)
 
 

@@ -31,7 +31,7 @@ def checkout(commit: str) -> Iterator[None]:
 
 def same_H0(theirs: Cost, ours: Cost) -> str:
     old, new = (json.loads(c.output)["results"]["exact"]["H0"]["median"] for c in (theirs, ours))
-    return require(abs(new - old) < 0.01, f"exact H₀ {abs(new - old):.3f} apart")
+    return require(abs(new - old) < 0.01, f"exact H₀ {abs(new - old):.3f} km/s/Mpc apart")
 
 
 def commands() -> Iterator[Race]:

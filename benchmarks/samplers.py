@@ -19,7 +19,7 @@ from analysis.likelihood.chronometers import Chronometers
 from analysis.likelihood.joint import Target
 from analysis.likelihood.releases import load_probes
 from benchmarks.race import SEED, SERIAL, Race, effective_samples, require, same_median
-from benchmarks.timing import empty_cache, timed
+from benchmarks.timing import command_cost, empty_cache, timed
 
 PROBES = "desi-dr2,pantheon-plus"
 _MEDIAN_TO_A_TWENTIETH = np.pi / 2 / 0.05**2  # effective samples: its error is σ √(π / 2N)
@@ -172,6 +172,9 @@ def subsets() -> Iterator[Race]:
         ours, found = timed(partial(study, probes=PROBES), repeats=3)
         alone = [h0.fit(found.subsets[:].table(i), method, probes=PROBES) for i in range(3)]
         gap = np.abs([fit[method].H0.median for fit in alone] - found[method].values[:3]).max()
-        agreement = require(gap < 0.15, f"within {gap:.2f} of single fits")
-        work = f"1,000 subsets with probes, {method}"
-        yield Race(work, "ourselves, without probes", theirs, ours, 0.5, agreement)
+        agreement = require(gap < 0.15, f"within {gap:.3f} km/s/Mpc of single fits")
+        work, peer = f"1,000 subsets with probes, {method}", "ourselves, without probes"
+        yield Race(f"{work}, in Python", peer, theirs, ours, 0.5, agreement)
+        commands = (f"mrsa cc33 --method {method} {more}" for more in ("", f"--with {PROBES}"))
+        without, joint = (min(command_cost(c, one_core=True) for _ in range(3)) for c in commands)
+        yield Race(f"{work}, the command", peer, without.seconds, joint.seconds, 0.5, agreement)
