@@ -146,8 +146,6 @@ def _noise(file: File, matrix: Array) -> Covariance:
     noise = Covariance.of((matrix + matrix.T) / 2)
     if np.abs((matrix - matrix.T) / np.outer(noise.sigma, noise.sigma)).max() > _ASYMMETRY:
         raise InputError(f"{file}: the matrix is not symmetric, so it is no covariance")
-    try:
-        noise.whiten(noise.sigma)
-    except np.linalg.LinAlgError:
-        raise InputError(f"{file}: the matrix is not positive definite") from None
+    if not noise.is_positive_definite:
+        raise InputError(f"{file}: the matrix is not positive definite")
     return noise

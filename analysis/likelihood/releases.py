@@ -12,8 +12,6 @@ import numpy as np
 from analysis.errors import InputError, choose
 from analysis.likelihood.bao import BAO
 from analysis.likelihood.distances import Distances
-from analysis.likelihood.files import read_bao as read_bao
-from analysis.likelihood.files import read_supernovae as read_supernovae
 from analysis.likelihood.knots import Knots
 from analysis.likelihood.probe import Probe
 from analysis.likelihood.supernovae import KNOTS, PRIORS, Candles, CompressedSupernovae
