@@ -17,10 +17,6 @@ from analysis.tables.table import Table
 Answer = TypeVar("Answer")
 
 
-def describe(table: Table) -> str:
-    return f"Data: {table.description}."
-
-
 @dataclass(frozen=True, eq=False, repr=False)
 class Result(ABC, Generic[Answer]):
     """Index it by a method's label. It prints as a table, in a terminal or a notebook."""
