@@ -74,7 +74,8 @@ class Summary:
 
     def __str__(self) -> str:
         places, above, below = self.decimals, self.q84 - self.median, self.median - self.q16
-        return f"{self.median:.{places}f} +{above:.{places}f} −{below:.{places}f}"
+        median = f"{self.median:.{places}f}".replace("-", "−")
+        return f"{median} +{above:.{places}f} −{below:.{places}f}"
 
 
 class Band(NamedTuple):

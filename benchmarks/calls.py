@@ -27,7 +27,8 @@ def calls(table: h0.Table, probes: Probes, folder: Path) -> dict[str, Callable[[
     ode = h0.Model("holographic", holographic, {"Om0": "uniform:0.05,0.6", "c": "uniform:0.2,2"})
     priors = {"H0": stats.lognorm(0.2, scale=70), "Om0": "loguniform:0.05,1"}
     fitted, near = fit("exact,gp"), table.keep(table.z < 2)  # with room for a forecast's points
-    studies = {"methods": "exact,gp", "probes": probes, "runner": SERIAL}
+    mrsa = partial(h0.mrsa, table, "exact,gp", probes=probes, runner=SERIAL)
+    simulate = partial(h0.simulate, table, "exact,gp", probes=probes, runner=SERIAL)
     return {
         "fit, exact": lambda: fit("exact"),
         "fit, exact, SciPy and log-uniform priors": lambda: fit(h0.methods("exact", priors=priors)),
@@ -39,8 +40,8 @@ def calls(table: h0.Table, probes: Probes, folder: Path) -> dict[str, Callable[[
         "save of exact and GP, with figures": lambda: h0.save(fitted, folder / "saved"),
         "compare, flat ΛCDM and wCDM": lambda: h0.compare(table, "flat-lcdm,wcdm", probes=probes),
         "forecast of 20 more points": lambda: h0.forecast(20, 0.05, table=near, probes=probes),
-        "mrsa, 100 subsets, exact and GP": partial(h0.mrsa, table, draws=100, **studies),
-        "simulate, 20 mocks, exact and GP": partial(h0.simulate, table, draws=20, **studies),
+        "mrsa, 100 subsets, exact and GP": lambda: mrsa(draws=100),
+        "simulate, 20 mocks, exact and GP": lambda: simulate(draws=20),
     }
 
 
