@@ -33,6 +33,7 @@ def test_the_papers_gp_is_overconfident_and_the_calibrated_one_is_not(page):
         assert found.column(truth, "95% coverage")["Calibrated GP"] > 94
         rms = found.column(truth, "Rms error")
         assert rms["Calibrated GP"] == approx(rms["Paper's GP"], rel=0.1)
+        assert rms["Calibrated GP"] > 1.3 * max(rms["Flat ΛCDM"], rms["Curved ΛCDM"])
         bias = found.column(truth, "Bias")
         assert (abs(bias["Calibrated GP"]) < abs(bias["Paper's GP"])) == (truth != "evolving")
 
