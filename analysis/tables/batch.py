@@ -8,7 +8,7 @@ from functools import cached_property
 import numpy as np
 
 from analysis.arrays import Array
-from analysis.tables.covariance import Covariance
+from analysis.tables.covariance import Covariance, unless_diagonal
 from analysis.tables.table import Table
 
 _CHUNK_ENTRIES = 2**24  # 130 MB of floats, of which `gram` holds a few copies
@@ -99,11 +99,15 @@ class Batch:
         return max(1, min(at_most, _CHUNK_ENTRIES // each))
 
     def table(self, index: int) -> Table:
-        """One table of the batch."""
+        """One table of the batch. Its covariance was checked when the batch's source was made."""
         one = self[index : index + 1]
-        correlation = None if one.correlation is None else one.correlation[0]
-        design = Table(one.z[0], np.ones(self.rows), one.sigma[0], correlation=correlation)
-        return design.with_values(one.H[0]).take(np.delete(np.arange(self.rows), one.dropped[0]))
+        table = Table(one.z[0], np.ones(self.rows), one.sigma[0]).with_values(one.H[0])
+        if one.correlation is not None:
+            table = table.changed({"correlation": unless_diagonal(one.correlation[0])})
+        if one.dropped.size:
+            return table.take(np.delete(np.arange(self.rows), one.dropped[0]))
+        # Tables with the same errors share one factor and one inverse.
+        return table.changed({"noise": one.noise}) if one.noise.matrix.ndim == 2 else table
 
     @cached_property
     def _weights(self) -> Array:

@@ -5,6 +5,7 @@ import pytest
 from bs4 import BeautifulSoup
 
 from analysis.errors import InputError
+from analysis.tables.batch import Batch
 from analysis.tables.table import Table
 
 Z, H, SIGMA = [0.2, 0.5, 0.9, 1.4], [75, 90, 110, 160], [2, 3, 4, 5]
@@ -112,6 +113,18 @@ def test_a_table_can_be_sent_to_a_worker():
     table = TABLE.with_covariance(COVARIANCE)
     received = pickle.loads(pickle.dumps(table))
     assert (received.digest, received.columns) == (table.digest, table.columns)
+
+
+@pytest.mark.parametrize("table", [TABLE, TABLE.with_covariance(COVARIANCE)])
+@pytest.mark.parametrize("scales", [1, [[1]], [[1], [2]]])
+def test_a_batch_gives_each_table_its_own_values_and_errors(table, scales):
+    values = np.array([H, [-5, 80, 100, 150]], float)
+    batch = Batch.stacked(table.z, values, table.sigma * scales, table.correlation)
+    first, second = batch.table(0), batch.table(1)
+    assert list(second.H) == [-5, 80, 100, 150]
+    expected = np.linalg.inv(table.covariance * np.max(scales) ** 2)
+    np.testing.assert_allclose(second.noise.precision, expected)
+    assert (first.noise is second.noise) == (scales == 1)
 
 
 def test_display():
