@@ -3,7 +3,6 @@
 Draw parameters θ from the prior, simulate a table y from them, and adjust a density q(θ | y) to
 minimise L = -⟨ln q(θ | y)⟩. The minimum is the posterior. The flow models x, which is θ shifted
 and scaled to order one, and sees y through a `context`; `fast.maf.encoders` defines both.
-
 PyTorch takes seconds to import, so it is loaded only to train or to sample.
 """
 
@@ -14,13 +13,12 @@ from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Self
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
 from analysis.arrays import Array
 from analysis.errors import InputError, OutOfReach
 from analysis.estimators.estimates import Estimates
-from analysis.estimators.fast.maf.encoders import Compressed, Encoder, Raw
-from analysis.estimators.fast.maf.examples import ContextStatistics, Examples
+from analysis.estimators.fast.maf.encoders import Encoder, encoder_for
+from analysis.estimators.fast.maf.examples import Examples
 from analysis.estimators.fast.maf.referee import Referee, Verdict
 from analysis.estimators.parametric import Answer, Parametric
 from analysis.likelihood.joint import Data, Likelihood, Target
@@ -35,17 +33,15 @@ if TYPE_CHECKING:
 
 MAX_PARAMETERS = 5  # besides H0; the context grows as the square of their number
 _LAYERS, _WIDTH = 4, 24  # three layers missed the curved model's width by 3%
-_DRAWS, _BATCH_DRAWS = 2**14, 2**8  # for one table, and for each table of a study
+_BATCH_DRAWS = 2**8  # for each table of a study; evenly spread, they fix a median to 0.005σ
 _EFFORTS = (1, 2, 5)  # multiples of the budget, tried in turn
-_SIMULATED_AT_ONCE = 4096  # their arrays stay in the processor's cache
 
 
 def simulate(encoder: Encoder, count: int, rng: np.random.Generator) -> Examples:
     """Pairs (θ, y). Each θ is used twice with opposite noise, which steadies the loss."""
     parts = []
-    for group in np.array_split(np.arange(count // 2), 1 + count // _SIMULATED_AT_ONCE):
-        deviates = encoder.proposal.draw(len(group), rng).repeat(2, axis=0)
-        tables = encoder.simulate(deviates, rng)
+    for deviates, noise in encoder.proposal.pairs(count, rng):
+        tables = encoder.simulate(deviates, noise, rng)
         weights = encoder.proposal.weights(deviates, tables.centre)
         parts.append(Examples.of(deviates, tables, weights))
     return Examples(*map(np.concatenate, zip(*parts, strict=True)))
@@ -79,39 +75,34 @@ def loss(q: flows.Flow, x: Tensor, context: Tensor, weights: Tensor) -> Tensor:
 
 @dataclass(frozen=True, eq=False)
 class Flow:
-    """A trained network with the `encoder` that feeds it. Its answers are unchecked.
-
-    Attributes:
-        history: Rows of step, training loss and held-out loss.
-    """
+    """A network's weights and record, with the `encoder` that feeds it. It is unchecked."""
 
     encoder: Encoder
-    weights: dict[str, Array]
-    history: Array
-    context_statistics: ContextStatistics
+    arrays: dict[str, Array]
 
     @classmethod
     def trained(cls, encoder: Encoder, simulations: int, steps: int, seed: int) -> Flow:
+        from analysis.estimators.fast.maf.optimiser import minimise
+
         def train() -> dict[str, Array]:
             examples = simulate(encoder, simulations, np.random.default_rng(seed))
-            from analysis.estimators.fast.maf.optimiser import minimise
-
             return minimise(loss, network, examples, steps, seed)
 
         key = cache.fingerprint(cache.code_fingerprint(), encoder, simulations, steps, seed)
-        arrays = cache.remember(key, train)
-        statistics = ContextStatistics(*map(arrays.pop, ContextStatistics._fields))
-        return cls(encoder, arrays, arrays.pop("history"), statistics)
+        return cls(encoder, cache.remember(key, train))
+
+    @property
+    def history(self) -> Array:
+        """Rows of step, training loss and held-out loss."""
+        return self.arrays["history"]
 
     def sample(self, batch: Batch, count: int) -> tuple[Array, Array]:
         """Deviates (tables, count, parameters) and ln q; NaN for a table unlike the simulations."""
         from analysis.estimators.fast.maf.sampling import draw
 
-        tables, statistics = self.encoder.encode(batch), self.context_statistics
-        context = statistics.standardise(tables.context)
-        x, log_q = draw(network, self.weights, context, tables.centre.shape[1], count)
-        x[~(self.encoder.covers(batch) & statistics.cover(tables.context))] = np.nan
-        return tables.deviates(x), log_q
+        deviates, log_q = draw(network, self.arrays, self.encoder.encode(batch), count)
+        deviates[~self.encoder.covers(batch)] = np.nan
+        return deviates, log_q
 
     def estimates(self, batch: Batch, levels: tuple[float, ...] = LEVELS) -> Estimates:
         from analysis.estimators.fast.maf.sampling import smooth_estimates
@@ -124,17 +115,15 @@ class Flow:
 class MAF(Parametric):
     """One flow, trained for a table's redshifts and errors, serves its subsets and mocks too.
 
-    The samples are the flow's own; the likelihood never reweights them. They are checked against
-    a method that uses no flow. One that fails is trained again on two and then five times the
-    budget, and if that fails too, or could not close the gap, the estimator declines.
+    The samples are the flow's own; the likelihood never reweights them. A flow that disagrees
+    with a method that uses none is trained on two and then five times the budget, or declines.
 
     Attributes:
         model: The cosmology and its priors.
         seed: Fixes the simulations and the training.
         simulations: The number of simulated tables to train on at first.
         steps: The number of optimiser steps at first.
-        compress: Give the flow a least-squares summary. If false it gets the raw vector of H,
-            and so cannot fit subsets.
+        compress: Give the flow a least-squares summary, which subsets need, and not the raw H.
         flow: Set by `prepared`; without it, a flow is trained for the table at hand.
     """
 
@@ -149,41 +138,7 @@ class MAF(Parametric):
         if self.simulations < 200 or self.steps < 20:
             raise InputError("the flow needs at least 200 simulations and 20 steps")
 
-    def answer(self, target: Target, likelihood: Likelihood) -> Answer:
-        def compute() -> dict[str, Array]:
-            _, verdict = self._checked(likelihood, ())
-            return {"samples": verdict.samples, **verdict.diagnostics}
-
-        self._require_reach(likelihood.probes)
-        # The draws are kept too, so that the same fit never needs PyTorch again.
-        known = super().prepared(likelihood)
-        key = cache.fingerprint(cache.code_fingerprint(), known, likelihood.table)
-        kept = cache.remember(key, compute)
-        return Answer(kept.pop("samples"), {name: value.item() for name, value in kept.items()})
-
-    def prepared(self, data: Data, /, batches: Iterable[Batch] = ()) -> Self:
-        likelihood = Likelihood.of(data)
-        self._require_reach(likelihood.probes)
-        fresh = replace(super().prepared(likelihood), flow=None)
-        return replace(fresh, flow=fresh._checked(likelihood, list(batches))[0])
-
-    def unchecked(self, data: Data, /) -> Flow:
-        """The flow that this very budget gives, however poor: for studying its training."""
-        likelihood = Likelihood.of(data)
-        self._require_reach(likelihood.probes)
-        return Flow.trained(self._encoder(likelihood, ()), self.simulations, self.steps, self.seed)
-
-    def fit_batch(
-        self, batch: Batch, levels: tuple[float, ...] = LEVELS, probes: tuple[Probe, ...] = ()
-    ) -> Estimates:
-        self._require_reach(probes)
-        flow = self.flow or self._checked(Likelihood(batch.whole.table(0)), [batch])[0]
-        return self.refusing_edges(flow.estimates(batch, tuple({*levels, *LEVELS}))).at(levels)
-
-    def chunk_size(self, batch: Batch) -> int:
-        return batch.chunk_size(1000)  # about half a second
-
-    def _require_reach(self, probes: tuple[Probe, ...]) -> None:
+    def require_reach(self, probes: tuple[Probe, ...]) -> None:
         if probes:
             raise OutOfReach("it simulates chronometers only; use exact or emcee with other probes")
         if self.model.is_slow:
@@ -191,26 +146,44 @@ class MAF(Parametric):
         if len(self.model.shape_names) > MAX_PARAMETERS:
             raise OutOfReach(f"it takes at most {MAX_PARAMETERS} parameters besides H0; use emcee")
 
-    def _encoder(self, likelihood: Likelihood, batches: Sequence[Batch]) -> Encoder:
-        with threadpool_limits(1):  # the last digits of the designs enter the cache key
-            return (Compressed if self.compress else Raw).of(self.model, likelihood.table, batches)
+    def answer(self, target: Target, likelihood: Likelihood) -> Answer:
+        # The draws are kept too, so that the same fit never needs PyTorch again.
+        known = super().prepared(likelihood)
+        key = cache.fingerprint(cache.code_fingerprint(), known, likelihood.table)
+        kept = cache.remember(key, lambda: self._checked(likelihood, ())[1].answer)
+        return Answer(kept.pop("samples"), {name: value.item() for name, value in kept.items()})
+
+    def prepared(self, data: Data, /, batches: Iterable[Batch] = ()) -> Self:
+        fresh = replace(super().prepared(data), flow=None)
+        return replace(fresh, flow=fresh._checked(Likelihood.of(data), list(batches))[0])
+
+    def unchecked(self, data: Data, /) -> Flow:
+        """The flow that this very budget gives, however poor: for studying its training."""
+        likelihood = Likelihood.of(data)
+        self.require_reach(likelihood.probes)
+        encoder = encoder_for(self.model, likelihood.table, (), self.compress)
+        return Flow.trained(encoder, self.simulations, self.steps, self.seed)
+
+    def estimates(
+        self, batch: Batch, levels: tuple[float, ...], probes: tuple[Probe, ...]
+    ) -> Estimates:
+        flow = self.flow or self._checked(Likelihood(batch.whole.table(0)), [batch])[0]
+        return flow.estimates(batch, levels)
+
+    def chunk_size(self, batch: Batch) -> int:
+        return batch.chunk_size(1000)  # about half a second
 
     def _checked(self, likelihood: Likelihood, batches: Sequence[Batch]) -> tuple[Flow, Verdict]:
         """The least trained flow that agrees with the referee."""
-        referee = Referee.of(self.model, self.seed, likelihood, batches)
-
-        def judge(flow: Flow) -> Verdict:
-            return referee.judge(*flow.sample(Batch.of(likelihood.table), _DRAWS), flow.estimates)
-
-        if self.flow and (verdict := judge(self.flow)).passed:
+        referee = Referee(self.model, self.seed, likelihood, batches)
+        if self.flow and (verdict := referee.judge(self.flow)).passed:
             return self.flow, verdict
-        encoder = self._encoder(likelihood, batches)
+        encoder = encoder_for(self.model, likelihood.table, batches, self.compress)
         for effort in _EFFORTS:
-            flow = Flow.trained(encoder, effort * self.simulations, effort * self.steps, self.seed)
-            verdict = judge(flow)
-            if verdict.passed:
+            steps = effort * self.steps
+            flow = Flow.trained(encoder, effort * self.simulations, steps, self.seed)
+            if (verdict := referee.judge(flow)).passed:
                 return flow, verdict
             if verdict.is_hopeless(_EFFORTS[-1] / effort):
                 break
-        steps = effort * self.steps
-        raise OutOfReach(f"after {steps:,} steps {verdict.complaint}; use {referee.name}")
+        raise OutOfReach(f"after {steps:,} steps {verdict.complaint}; {referee.advice}")

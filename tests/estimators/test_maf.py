@@ -2,6 +2,7 @@ import math
 import subprocess
 import sys
 from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -40,8 +41,10 @@ def trainings(monkeypatch):
     return counts
 
 
-@pytest.mark.parametrize("model", [h0.FLAT_LCDM, h0.LCDM], ids=["flat", "curved"])
-def test_one_flow_matches_the_exact_posterior_on_subsets_and_mocks(cc33, model):
+@pytest.mark.parametrize(
+    ("model", "shift"), [(h0.FLAT_LCDM, 0.02), (h0.LCDM, 0.035)], ids=["flat", "curved"]
+)
+def test_one_flow_matches_the_exact_posterior_on_subsets_and_mocks(cc33, model, shift):
     flow, exact = h0.MAF(model).prepared(cc33), h0.Exact(model)
     subsets = Batch.of(cc33, np.random.default_rng(0).random((100, 33)).argsort()[:, :7])
     unrelated = h0.simulate(cc33, "exact", draws=100, recipe="paper").mocks
@@ -49,7 +52,7 @@ def test_one_flow_matches_the_exact_posterior_on_subsets_and_mocks(cc33, model):
         ours, theirs = (method.fit_batch(batch, DENSITY_LEVELS) for method in (flow, exact))
         median, width = ours.rms_difference(theirs)
         allowed = 0.025 if batch.shares_design else 0.03
-        assert median < 0.035 * theirs.error.mean() and width < allowed
+        assert median < shift * theirs.error.mean() and width < allowed
         np.testing.assert_array_equal(ours.declined, theirs.declined)
         assert abs(np.mean(ours.log_density(68) - theirs.log_density(68))) < allowed
     found, (low, high) = flow.fit(cc33), model.parameters.bounds
@@ -98,12 +101,15 @@ def test_draws_that_miss_a_branch_fail_though_they_are_perfect_within_their_own(
 
     # H0 is the same in both branches, so only the other parameter can tell.
     model = h0.Model("twofold", twofold, {"root": "uniform:-1,1"})
-    judge = referee.Referee.of(model, 0, Likelihood(cc33), ())
+    judge = referee.Referee(model, 0, Likelihood(cc33), ()).judge
     low, high = model.parameters.bounds
     whole = stats.norm.ppf((h0.Exact(model, 1).fit(cc33).samples - low) / (high - low))
-    log_q = np.zeros((1, len(whole)))
-    assert judge.judge(whole[None], log_q, None).passed
-    verdict = judge.judge(np.column_stack([whole[:, 0], abs(whole[:, 1])])[None], log_q, None)
+
+    def drawing(deviates):
+        return SimpleNamespace(sample=lambda *_: (deviates[None], np.zeros((1, len(deviates)))))
+
+    assert judge(drawing(whole)).passed
+    verdict = judge(drawing(np.column_stack([whole[:, 0], abs(whole[:, 1])])))
     assert "root" in verdict.complaint and not verdict.passed
 
 
@@ -239,9 +245,10 @@ def test_weighted_simulations_follow_the_prior_for_a_random_table(trials, synthe
         table = synthetic(rows, precision, seed)
         encoder = Compressed.of([h0.FLAT_LCDM, h0.LCDM, h0.WCDM][seed % 3], table, ())
         assert encoder.covers(Batch.of(table)).all()
-        u = encoder.proposal.draw(20_000, rng)
+        u, noise = map(np.concatenate, zip(*encoder.proposal.pairs(40_000, rng), strict=True))
         weights = encoder.proposal.weights(u, encoder.proposal.centre[None])
-        assert len(u) == pytest.approx(20_000, rel=0.15)
+        assert len(u) == 40_000 and (u[::2] == u[1::2]).all() and (noise[::2] == -noise[1::2]).all()
+        np.testing.assert_allclose(np.cov(noise.T), np.eye(noise.shape[1]), atol=0.04)
         np.testing.assert_allclose(np.average(u, 0, weights), 0, atol=0.06)
         np.testing.assert_allclose(np.average(u**2, 0, weights), 1, atol=0.1)
         assert all(np.isfinite(column).all() for column in maf.simulate(encoder, 2000, rng))

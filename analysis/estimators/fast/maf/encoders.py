@@ -11,6 +11,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from analysis.arrays import Array
 from analysis.errors import OutOfReach
@@ -26,6 +27,7 @@ _REDSHIFT_REACH = 1.25  # times the table's, as in the paper's mocks, if the mod
 _KNOT_TOLERANCE = 0.02  # standard deviations of the whole table, for a typical draw of the prior
 _ROUNDED_TO = 0.125  # the proposal's centre, so that similar values of H share a cached flow
 _MAX_RAW_ROWS = 200  # the simulations then fill about a gigabyte
+_LEAST_SPAN = 0.01  # of the knots, for a table whose redshifts are all zero
 _FURTHEST = 4  # deviates beyond this are too rare in the prior to simulate
 
 
@@ -58,9 +60,8 @@ class Raw:
         same = same and np.allclose(batch.z, self.table.z)
         return np.full(len(batch), same and np.allclose(batch.covariance, self.table.covariance))
 
-    def simulate(self, deviates: Array, rng: np.random.Generator) -> Encoded:
-        noise = self.table.noise.colour(_opposite_pairs(len(deviates), len(self.table), rng))
-        return self._encode(self.proposal.fitter.curve(deviates) + noise)
+    def simulate(self, deviates: Array, noise: Array, rng: np.random.Generator) -> Encoded:
+        return self._encode(self.proposal.fitter.curve(deviates) + self.table.noise.colour(noise))
 
     def encode(self, batch: Batch) -> Encoded:
         same = self.covers(batch).all()
@@ -87,7 +88,7 @@ class Compressed:
     @classmethod
     def of(cls, model: Model, table: Table, batches: Sequence[Batch]) -> Compressed:
         """For tables like this one, with rows left out or other errors, and for `batches`."""
-        z_max = max(table.z.max(), 0.01)
+        z_max = max(table.z.max(), _LEAST_SPAN)
         reach = min(_REDSHIFT_REACH * z_max, model.holds_to)
         knots = _resolving(model, table, max(z_max, reach, *(batch.z.max() for batch in batches)))
         fitter = LeastSquares(model.known_at(knots.z), knots.z)
@@ -105,9 +106,8 @@ class Compressed:
         inside = ((design >= low) & (design <= high)).all(axis=1)
         return inside & (batch.z.max(axis=1) <= self.knots.z_max)
 
-    def simulate(self, deviates: Array, rng: np.random.Generator) -> Encoded:
+    def simulate(self, deviates: Array, noise: Array, rng: np.random.Generator) -> Encoded:
         chosen = rng.integers(len(self.designs), size=len(deviates) // 2).repeat(2)
-        noise = _opposite_pairs(len(deviates), self.knots.count, rng)
         A, h = self.designs[chosen], self.proposal.fitter.curve(deviates)
         b = np.matvec(A, h) + np.matvec(self._design_roots[chosen], noise)
         return self.proposal.fitter.summarise(A, b, self.proposal.centre)
@@ -154,14 +154,14 @@ def _statistics(knots: Knots, batch: Batch) -> tuple[Array, Array]:
 
 
 def _roots(designs: Array) -> Array:
-    """R with R Rᵀ = A, which may be singular."""
+    """R with R Rᵀ = A, which may be singular. The symmetric one gives like designs like noise."""
     values, vectors = np.linalg.eigh(designs)
-    return vectors * np.sqrt(values.clip(0))[:, None, :]
-
-
-def _opposite_pairs(count: int, size: int, rng: np.random.Generator) -> Array:
-    noise = rng.standard_normal((count // 2, size))
-    return np.stack([noise, -noise], axis=1).reshape(count, size)
+    return vectors * np.sqrt(values.clip(0))[:, None, :] @ vectors.mT
 
 
 Encoder = Raw | Compressed
+
+
+def encoder_for(model: Model, table: Table, batches: Sequence[Batch], compress: bool) -> Encoder:
+    with threadpool_limits(1):  # the last digits of the designs enter the cache key
+        return (Compressed if compress else Raw).of(model, table, batches)

@@ -12,6 +12,7 @@ from analysis.estimators.fast.maf.summary import Encoded
 _FAILED_FIT = 100  # an x beyond this marks a fit that went astray, and would swamp the loss
 _LEAST_VARIANCE = 0.01  # a combination of features that barely varies is not magnified further
 _ROUNDING = 1e-6  # of single precision
+_FEW = 2500  # simulations, which understate a feature's range by about a standard deviation
 
 
 class Examples(NamedTuple):
@@ -43,7 +44,7 @@ class ContextStatistics(NamedTuple):
     def of(cls, context: Array) -> ContextStatistics:
         covariance = np.atleast_2d(np.cov(context.T))
         sd = np.sqrt(np.diag(covariance)) + _ROUNDING
-        margin = sd * (1 + 50 / np.sqrt(len(context)))  # few simulations understate their range
+        margin = sd * (1 + np.sqrt(_FEW / len(context)))
         # Features that are uncorrelated cut the error of a given training by a third.
         values, vectors = np.linalg.eigh(covariance / np.outer(sd, sd))
         whitening = vectors / np.sqrt(values + _LEAST_VARIANCE) @ vectors.T / sd[:, None]

@@ -4,10 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from itertools import cycle
 
 import numpy as np
 import torch
 from nflows import flows, transforms
+from torch.optim import Adam, lr_scheduler, swa_utils
 
 from analysis.arrays import Array
 from analysis.estimators.fast.maf.examples import ContextStatistics, Examples
@@ -18,7 +20,10 @@ _PEAK_RATE, _WARM_UP = 2e-2, 0.15  # the rate rises over that share of the steps
 _BETAS = 0.9, 0.99  # the default memory, of 1,000 steps, would outlast the training
 # Five times a usual gradient. Clipping usual ones slights the tails, and narrowed wCDM by 2%.
 _STEEPEST = 5.0
-_HELD_OUT, _CHECKPOINTS = 4096, 20
+# The last few batches jolt all of H0's medians together by 0.02σ, so the result is the mean of
+# the weights over this last share of the steps.
+_AVERAGED = 0.3
+_HELD_OUT, _CHECKPOINTS = 4096, 20  # so the checks cost a few per cent of a default training
 _OVERFITTED = 0.01  # a rise of the held-out loss, in nats, beyond its noise
 
 Network = Callable[[int, int], flows.Flow]
@@ -44,12 +49,16 @@ def minimise(
     statistics = ContextStatistics.of(examples.context)
     context, weights = statistics.standardise(examples.context), examples.weights
     columns = [torch.tensor(c).float() for c in (examples.x, context, weights / weights.mean())]
-    held_out = min(len(context) // 20 * 2, _HELD_OUT)
+    held_out = min(len(context) // 20 * 2, _HELD_OUT)  # at most a tenth, in whole pairs
+    # Unshuffled, since neighbouring simulations balance each other's noise.
+    count = max(1, (len(context) - held_out) // _BATCH)
+    batches = cycle(zip(*(c[held_out:].tensor_split(count) for c in columns), strict=True))
     with reproducibly(seed), progress_bar("Training the flow", steps) as bar:
         q = _near_identity(network(examples.x.shape[1], context.shape[1]))
+        mean = swa_utils.AveragedModel(q, multi_avg_fn=swa_utils.get_swa_multi_avg_fn())
         parameters = list(q.parameters())
-        optimiser = torch.optim.Adam(parameters, betas=_BETAS, fused=True)
-        schedule = torch.optim.lr_scheduler.OneCycleLR(
+        optimiser = Adam(parameters, betas=_BETAS, fused=True)
+        schedule = lr_scheduler.OneCycleLR(
             optimiser,
             _PEAK_RATE,
             steps,
@@ -59,8 +68,8 @@ def minimise(
         )
         history, losses, lowest = [], [], np.inf
         kept: dict[str, Array] = {}
-        for step, rows in zip(range(1, steps + 1), _batches(held_out, len(context)), strict=False):
-            value = loss(q, *(column[rows] for column in columns))
+        for step in range(1, steps + 1):
+            value = loss(q, *next(batches))
             optimiser.zero_grad()
             value.backward()
             torch.nn.utils.clip_grad_norm_(parameters, _STEEPEST, foreach=True)
@@ -68,13 +77,15 @@ def minimise(
             schedule.step()
             losses.append(value.item())
             bar.update()
+            if step > (1 - _AVERAGED) * steps:
+                mean.update_parameters(q)
             if (steps - step) % max(1, steps // _CHECKPOINTS) == 0:
-                with torch.no_grad():
-                    check = loss(q, *(column[:held_out] for column in columns)).item()
+                result = mean.module if mean.n_averaged else q
+                check = loss(result, *(column[:held_out] for column in columns)).item()
                 history.append((step, np.mean(losses), check))
                 losses, lowest = [], min(lowest, check)
                 if not kept or check < lowest + _OVERFITTED:
-                    kept = {name: value.numpy().copy() for name, value in q.state_dict().items()}
+                    kept = {name: w.numpy().copy() for name, w in result.state_dict().items()}
     shift = np.average(examples.log_jacobian, weights=weights)  # to give losses for u, not x
     record = np.array(history) - [0, shift, shift]
     return {**kept, "history": record, **statistics._asdict()}
@@ -88,11 +99,3 @@ def _near_identity(q: flows.Flow) -> flows.Flow:
             bias = torch.tensor([np.log(np.expm1(1)), 0.0] * layer.features)
             layer.autoregressive_net.final_layer.bias.data = bias.float()
     return q
-
-
-def _batches(start: int, stop: int) -> Iterator[torch.Tensor]:
-    """Shuffled rows, without end. Neighbours stay together so that opposite noise cancels."""
-    pairs = torch.arange(start, stop).reshape(-1, 2)
-    while True:
-        shuffled = pairs[torch.randperm(len(pairs))].flatten()
-        yield from shuffled[: len(shuffled) // _BATCH * _BATCH or None].split(_BATCH)

@@ -5,36 +5,40 @@ A flow's own draws cannot reveal a branch of the posterior that it has missed.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
-from dataclasses import astuple, dataclass
-from typing import NamedTuple
+from collections.abc import Sequence
+from dataclasses import astuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 from scipy.special import ndtri
 
 from analysis.arrays import Array
 from analysis.errors import OutOfReach
-from analysis.estimators.estimates import Estimates
+from analysis.estimators.exact import Exact
+from analysis.estimators.mcmc import Emcee
 from analysis.estimators.parametric import Parametric
 from analysis.likelihood.joint import Likelihood, Target
 from analysis.models.model import Model
-from analysis.posterior import LEVELS, Posterior, Summary
+from analysis.posterior import LEVELS, Summary
 from analysis.tables.batch import Batch
 
+if TYPE_CHECKING:
+    from analysis.estimators.maf import Flow
+
+_DRAWS = 2**14  # their own noise is then far below these tolerances
 _MEDIAN, _WIDTH = 0.05, 0.03  # H0's tolerances, as shares of its 68% half-width
 _QUANTILES = 0.15  # for every parameter, in normal scores; twice this at the 95% limits
 _STUDY_MEDIAN, _STUDY_WIDTH = 0.1, 0.06  # rms over a sample of a study's tables
-_CHUNKS, _TABLES = 3, 24  # that sample
+_CHUNKS, _TABLES = 3, 24  # that sample, which gives an rms to 15%
 # Errors fall about as the square root of the training; allow this much luck besides.
 _LUCK = 2
 _HEAVIEST = 0.999  # weights above this quantile are chance hits in the flow's far tails
 
 
 class Verdict(NamedTuple):
-    """A flow's `samples`, and the largest ratio of an error to its tolerance, also in words."""
+    """A flow's samples and diagnostics, and its largest error in tolerances and in words."""
 
-    samples: Array
-    diagnostics: dict[str, Array]
+    answer: dict[str, Array]
     excess: float
     complaint: str
 
@@ -46,47 +50,27 @@ class Verdict(NamedTuple):
         return not self.excess < _LUCK * np.sqrt(more_training)
 
 
-@dataclass(frozen=True)
 class Referee:
     """Another method's `posterior` for a table, and its estimates for some of a study's tables."""
 
-    target: Target
-    posterior: Posterior
-    spot_checks: list[tuple[Batch, Estimates]]
-
-    @classmethod
-    def of(
-        cls, model: Model, seed: int, likelihood: Likelihood, batches: Sequence[Batch]
-    ) -> Referee:
-        from analysis.estimators.exact import Exact
-
+    def __init__(
+        self, model: Model, seed: int, likelihood: Likelihood, batches: Sequence[Batch]
+    ) -> None:
         method: Parametric = Exact(model, seed)
         try:
-            posterior = method.fit(likelihood)
+            self.posterior = method.fit(likelihood)
         except OutOfReach:
-            from analysis.estimators.mcmc import Emcee
-
-            posterior = (method := Emcee(model, seed)).fit(likelihood)
+            self.posterior = (method := Emcee(model, seed)).fit(likelihood)
         chunks = [batches[index] for index in _spread(len(batches), _CHUNKS)]
         sample = [chunk[_spread(len(chunk), _TABLES // len(chunks))] for chunk in chunks]
-        spot_checks = [(batch, method.fit_batch(batch)) for batch in sample]
-        return cls(Target.of(model, likelihood), posterior, spot_checks)
+        self.spot_checks = [(batch, method.fit_batch(batch)) for batch in sample]
+        self.table, self.target = likelihood.table, Target.of(model, likelihood)
+        self.advice = f"use {method.name}"
 
-    @property
-    def name(self) -> str:
-        return self.posterior.method
-
-    def judge(
-        self, deviates: Array, log_q: Array, estimate: Callable[[Batch], Estimates]
-    ) -> Verdict:
-        """For a flow's draws for the table, and its way to `estimate` others."""
+    def judge(self, flow: Flow) -> Verdict:
+        (deviates,), (log_q,) = flow.sample(Batch.of(self.table), _DRAWS)
         if np.isnan(deviates).any():
-            raise OutOfReach(
-                f"the table is unlike any that the flow was trained on; use {self.name}"
-            )
-        # Sobol points come in a pattern, which thinning would pick up.
-        order = np.random.default_rng(0).permutation(deviates.shape[1])
-        deviates, log_q = deviates[0, order], log_q[0, order]
+            raise OutOfReach(f"the table is unlike any that the flow was trained on; {self.advice}")
         samples = self.target.priors.from_normal(deviates)
         H0, truth = Summary.of_samples(samples[:, 0]), self.posterior.H0
         offset, ratio = H0.median - truth.median, H0.error / truth.error
@@ -94,25 +78,27 @@ class Referee:
         excesses = {
             f"H0's median is off by {shift:.2f}σ": shift / _MEDIAN,
             f"H0's error is off by {width:.0%}": width / _WIDTH,
-            **self._in_study(estimate),
+            **self._in_study(flow),
         }
         for index, (name, summary) in enumerate(self.posterior.parameters.items()):
             mismatch = _mismatch(samples[:, index], summary)
             excesses[f"the distribution of {name} is off"] = mismatch / _QUANTILES
         excess, complaint = max((value, text) for text, value in excesses.items())
         log_weights = -(self.target.chi2(samples) + np.vecdot(deviates, deviates)) / 2 - log_q
-        diagnostics = {
+        answer = {
+            # Sobol points come in a pattern, which thinning would pick up.
+            "samples": np.random.default_rng(0).permutation(samples),
             "importance_efficiency": efficiency(log_weights),
             "median_offset": offset,
             "width_ratio": ratio,
             "converged": excess <= 1,
         }
-        return Verdict(samples, {k: np.array(v) for k, v in diagnostics.items()}, excess, complaint)
+        return Verdict({name: np.array(value) for name, value in answer.items()}, excess, complaint)
 
-    def _in_study(self, estimate: Callable[[Batch], Estimates]) -> dict[str, float]:
+    def _in_study(self, flow: Flow) -> dict[str, float]:
         errors = np.empty((2, 0))
         for batch, known in self.spot_checks:
-            found = estimate(batch)
+            found = flow.estimates(batch)
             differences = np.array([found.median - known.median, found.error - known.error])
             errors = np.hstack([errors, (differences / known.error)[:, ~np.isnan(differences[0])]])
         shift, width = np.sqrt((errors**2).sum(axis=1) / max(1, errors.shape[1]))

@@ -14,8 +14,8 @@ import numpy as np
 from analysis.arrays import Array
 from analysis.models.model import Model
 
-_STEP = 1e-5  # in u, for slopes
-_MAX_ITERATIONS = 40
+_STEP = 1e-5  # in u, for slopes: far below any posterior's width, and far above rounding
+_MAX_ITERATIONS = 40  # only to end a fit that never settles
 _SETTLED = 0.1  # a step's gain in χ². Any rule would do, since simulations follow the same one
 _ROUNDING = 1e-10  # keeps a precision positive where H is astronomically large
 
@@ -26,10 +26,6 @@ class Encoded(NamedTuple):
     context: Array
     centre: Array
     root: Array
-
-    def deviates(self, x: Array) -> Array:
-        """For `x` of shape (tables, draws, parameters)."""
-        return self.centre[:, None] + x @ np.linalg.inv(self.root)
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,7 +63,10 @@ class LeastSquares:
         return np.fmax(curves[:, 0], 0), np.where(np.isnan(slopes), 0, slopes)
 
     def _fit(self, A: Array, b: Array, start: Array) -> tuple[Array, Array]:
-        """Gauss-Newton steps, each no longer than the prior is wide."""
+        """Gauss-Newton steps, each no longer than the prior is wide.
+
+        With J = dh/du, half of χ² + |u|² has the slope u - J (b - A h) and curvature J A Jᵀ + 1.
+        """
         bounded = np.isfinite(self.model.parameters.bounds).all(axis=0)
         centre, precision = np.tile(start, (len(b), 1)), np.empty((len(b), len(start), len(start)))
         active = np.arange(len(b))
