@@ -99,6 +99,13 @@ def test_the_papers_subsets_need_no_plain_fit_and_survive_single_precision(cc33)
         assert_close(single[:400], double, 0.003, gp)
 
 
+def test_a_climb_follows_a_long_flat_ridge_to_its_top(cc33):
+    gp = h0.GP(marginalise=False)
+    batch = Batch.of(cc33, np.array([[6, n, 12, 18, 20, 31, 32] for n in (9, 15, 17)]))
+    found = batches.estimates(gp.process, False, batch, LEVELS).estimates
+    assert_close(found, Estimator.fit_batch(gp, batch), 0.005, gp)
+
+
 def test_a_grid_too_coarse_for_a_table_is_refined(cc33):
     rng = np.random.default_rng(0)
     wavy = history(cc33.z) + 20 * np.sin(9 * cc33.z)

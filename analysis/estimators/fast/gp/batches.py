@@ -47,7 +47,7 @@ def estimates(
     # `fit` declines a table with one redshift, which only a very small subset can be.
     if batch.rows - batch.dropped.shape[1] <= np.unique(batch.z[0], return_counts=True)[1].max():
         return Found(found, left)
-    for attempt in range(_MOST_GRIDS):
+    for _ in range(_MOST_GRIDS):
         tables = batch if left.all() else batch[left]
         # `in_blocks` itself takes subsets a few at a time, after work that they all share.
         step = len(tables) if tables.dropped.shape[1] > 1 else _NODES_AT_ONCE // grid.size
@@ -59,7 +59,7 @@ def estimates(
                 nearest = np.maximum(nearest, np.nan_to_num(heights - heights.max()))
         found = found.replacing(left, Estimates.join([answer.estimates for answer in answers]))
         left[left] = np.concatenate([answer.unresolved for answer in answers])
-        if left.sum() <= attempt:  # each grid costs more, until the tables' own fits are quicker
+        if not left.any():
             break
         grid = grid.refined(nearest, NEGLIGIBLE if marginalise else CONTENDER)
         if grid.size > _FINEST:

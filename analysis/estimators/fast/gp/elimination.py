@@ -25,7 +25,7 @@ from analysis.tables.batch import Batch
 Function = TypeVar("Function", bound=Callable[..., object])
 
 # The sizes are those at which the work stays in the processor's cache.
-_NODES_AT_ONCE = 2**18  # summed over subsets
+_NODES_AT_ONCE = 2**17  # summed over subsets
 _LENGTHS_AT_ONCE, _TABLES_AT_ONCE = 4, 4  # of separate tables
 # Logarithms are slow, so the factors 1/√v, each within 10^±9, are multiplied up while they fit.
 _FACTORS_IN_SINGLE, _FACTORS_IN_DOUBLE = 4, 32

@@ -18,9 +18,9 @@ _CRUDER = np.pad(np.linalg.inv(np.vander(_STENCIL[1:-1], increasing=True)), ((0,
 # interpolation cannot rank peaks that are closer than a tie, on a grid of the usual width.
 _CONTENDER, _TIE, _TIE_WIDTH = 0.7, 0.001, 36
 _SMOOTH = 0.01  # in ln L, between the two stencils; larger errors make false summits on a ridge
-# Newton's steps, in cells: the most of them, the longest, one after which the stencil stays put
-# (or a summit midway would swap stencils for ever), and one that ends the climb.
-_MOST_STEPS, _LONG_STEP, _SHORT_STEP, _LAST_STEP = 30, 0.7, 0.2, 0.02
+# Newton's steps, in cells: enough to follow a ridge across a fine grid; the longest; one after
+# which the stencil stays put (or a summit midway would swap stencils for ever); and the last.
+_MOST_STEPS, _LONG_STEP, _SHORT_STEP, _LAST_STEP = 200, 0.7, 0.2, 0.02
 _LEAST_CURVATURE = 1e-4  # keeps a step finite on a flat ridge
 
 
