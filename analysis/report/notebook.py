@@ -23,13 +23,14 @@ from analysis.tables.table import Table
 CHANGED = "The settings have changed, so published values and our conclusions are hidden."
 # JupyterLab cannot leave out prose, but an output can bring the style that hides it.
 # It would also set a figure like a letter, repeat an output's first heading as a title, cut long
-# signatures, and set a table's words flush right.
+# lines of code and the tops of equations, and set a table's words flush right.
 _STYLE = """<style>
 .jp-Notebook:has(.page-changed) .myst .finding { display: none }
 .jp-Notebook .myst figure img { height: auto !important; max-height: none !important }
 .jp-Notebook .myst figure :is(img, :has(img)) { transform: none !important }
 .jp-OutputArea .myst h1 { display: none }
-.jp-OutputArea .myst pre, .jp-OutputArea .myst pre code { white-space: pre-wrap !important }
+.jp-Notebook .myst :is(pre, pre code) { white-space: pre-wrap !important; word-break: normal }
+.jp-Notebook .myst .katex-display { padding: 0.3em 0 }
 .jp-Notebook .h0-table :is(td, th):not(.number) { text-align: left }
 .jp-Notebook .myst [title="Citation Not Found"] { color: inherit; font-style: italic }
 .jp-Notebook .myst [title="Citation Not Found"] svg { display: none }

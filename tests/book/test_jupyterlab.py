@@ -146,6 +146,8 @@ def test_the_python_reference_shows_its_entries(lab):
     expect(notebook.get_by_role("heading", name="read_bao")).to_have_count(1, timeout=PATIENCE)
     expect(notebook.get_by_role("heading", name="load", exact=True)).to_have_count(1)
     assert "Unknown" not in prose(notebook)
+    cut = "blocks => blocks.filter(block => block.scrollWidth > block.clientWidth + 1).length"
+    assert notebook.locator(".myst pre").evaluate_all(cut) == 0
 
 
 def test_the_explorer_responds(lab):
