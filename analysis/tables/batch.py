@@ -107,7 +107,8 @@ class Batch:
         if one.dropped.size:
             return table.take(np.delete(np.arange(self.rows), one.dropped[0]))
         # Tables with the same errors share one factor and one inverse.
-        return table.changed({"noise": one.noise}) if one.noise.matrix.ndim == 2 else table
+        unstacked = one.noise.sigma.ndim == 1 and np.ndim(one.noise.correlation) <= 2
+        return table.changed({"noise": one.noise}) if unstacked else table
 
     @cached_property
     def _weights(self) -> Array:
