@@ -18,6 +18,10 @@ MAX_TABLES = 20_000_000
 class Estimator(ABC):
     """A way to infer H0. A subclass needs only `fit`; its settings are fields of a dataclass."""
 
+    # Whether its error is much the same on similar tables, as a flow's is and a chain's is not.
+    # That error cancels from a study's shifts if the real table is fitted as the others are.
+    errs_alike = False
+
     @abstractmethod
     def fit(self, likelihood: Likelihood, /) -> Posterior:
         """The posterior. To decline, raise `OutOfReach`; the other methods then go on."""

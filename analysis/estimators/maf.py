@@ -133,6 +133,7 @@ class MAF(Parametric):
     flow: Flow | None = field(default=None, repr=False)
     name = "maf"
     max_tables = 200_000
+    errs_alike = True
 
     def __post_init__(self) -> None:
         if self.simulations < 200 or self.steps < 20:

@@ -83,9 +83,7 @@ class Setup:
             full = self.posterior(estimator).H0.median
             batches = (tables[chunk] for tables in parts for chunk in chunks(estimator, tables))
             ready = estimator.prepared(self.likelihood, batches)
-            if estimator.name == "maf":
-                # A flow errs alike on similar tables, so its error cancels if it fits both.
-                # A chain's error is its own, and is smallest in the single fit.
+            if estimator.errs_alike:
                 again = run(ready, Batch.of(self.likelihood.table), MEDIAN)
                 full = full if again.declined.item() else again.median.item()
             probes = draw_probes or self.likelihood.probes

@@ -107,8 +107,9 @@ class Batch:
         if one.dropped.size:
             return table.take(np.delete(np.arange(self.rows), one.dropped[0]))
         # Tables with the same errors share one factor and one inverse.
-        unstacked = one.noise.sigma.ndim == 1 and np.ndim(one.noise.correlation) <= 2
-        return table.changed({"noise": one.noise}) if unstacked else table
+        sigma, correlation = one.noise.sigma, one.noise.correlation
+        single = correlation is not None and (sigma.ndim, correlation.ndim) == (1, 2)
+        return table.changed({"noise": one.noise}) if single else table
 
     @cached_property
     def _weights(self) -> Array:
