@@ -13,6 +13,8 @@ from pathlib import Path
 import pytest
 from playwright.sync_api import expect
 
+from bookkeeping.chapter import EVAL
+
 pytestmark = pytest.mark.built
 
 PROJECT = Path(__file__).parents[2]
@@ -45,7 +47,9 @@ class Lab:
         self.command("notebook:run-all-cells")
         notebook = self.tab.locator(".jp-NotebookPanel:visible .jp-Notebook")
         # Until its value arrives, an expression shows as code.
-        waiting = notebook.locator(".myst code", has_text=re.compile(r"^(page|book|data)\."))
+        asked = EVAL.findall((self.root / file).read_text("utf-8"))
+        pattern = re.compile(f"^({'|'.join(map(re.escape, asked))})$")
+        waiting = notebook.locator(".myst code", has_text=pattern)
         expect(waiting).to_have_count(0, timeout=PATIENCE)
         self.command("docmanager:save")
         return notebook
@@ -144,7 +148,7 @@ def test_opening_the_readme_writes_nothing_into_it(lab):
 def test_the_python_reference_shows_its_entries(lab):
     notebook = lab.run_all("book/manual/api.md")
     expect(notebook.get_by_role("heading", name="read_bao")).to_have_count(1, timeout=PATIENCE)
-    expect(notebook.get_by_role("heading", name="load", exact=True)).to_have_count(1)
+    expect(notebook.get_by_role("heading", name=re.compile(r"^load\b"))).to_have_count(1)
     assert "Unknown" not in prose(notebook)
     cut = "blocks => blocks.filter(block => block.scrollWidth > block.clientWidth + 1).length"
     assert notebook.locator(".myst pre").evaluate_all(cut) == 0
