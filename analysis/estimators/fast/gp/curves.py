@@ -61,7 +61,8 @@ def draw(
 
 def hyperparameters(grid: HyperparameterGrid, nodes: Array) -> dict[str, float]:
     """Their geometric means over some nodes."""
-    logs = np.log(grid.node(np.unravel_index(nodes, grid.shape)))
+    indices = np.unravel_index(nodes, grid.shape)
+    logs = np.log([axis.values[at] for axis, at in zip(grid, indices, strict=True)])
     alpha, length, amplitude = np.exp(logs.mean(axis=1)).tolist()
     return {"amplitude": amplitude, "length": length} | ({"alpha": alpha} if alpha != 1 else {})
 

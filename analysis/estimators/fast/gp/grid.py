@@ -183,7 +183,7 @@ class HyperparameterGrid(NamedTuple):
         along = (needed.any(axis=others) for others in ((1, 2), (0, 2), (0, 1)))
         return HyperparameterGrid(*map(Axis.refined, self, along))
 
-    def node(self, index: Iterable[int]) -> list[float]:
+    def node(self, index: Iterable[int | np.integer]) -> list[float]:
         return [axis.values[i] for axis, i in zip(self, index, strict=True)]
 
     def surrounds(self, node: list[float]) -> bool:

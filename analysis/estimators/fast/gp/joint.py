@@ -38,7 +38,6 @@ _CHECKED, _AVERAGED = 4, 64
 # Effective draws: the aim of a fit, and the least that gives a median good to about 0.03σ. A draw
 # with more than the heaviest share of the weight betrays a tail that the others do not reach.
 _AIM, _ENOUGH, _HEAVIEST = 2500, 600, 0.004
-_EXAGGERATION = 4  # of some tables' differences, so that their curves also cover rarer tables
 
 
 @cache
@@ -91,11 +90,17 @@ class Weighted(NamedTuple):
 class Proposal:
     """The posterior with the probes linearised, and a `share` of the average table's weight.
 
-    For several tables it is an equal mixture, in which each pulls the curve its own way.
+    For several tables it is an equal mixture, in which each pulls the curve its own way, with
+    `exaggeration` times its difference from the average.
     """
 
     def __init__(
-        self, process: Process, batch: Batch, probes: tuple[Probe, ...], share: float = 1.0
+        self,
+        process: Process,
+        batch: Batch,
+        probes: tuple[Probe, ...],
+        share: float = 1.0,
+        exaggeration: float = 1.0,
     ) -> None:
         grid = HyperparameterGrid.of(process)
         z_max = max(batch.z.max(), *(probe.z.max() for probe in probes))
@@ -129,7 +134,7 @@ class Proposal:
         if len(batch) > 1:
             A, b, _ = tables(len(gp.z))
             pulls = b - A @ (interpolation(fewest, gp.z) @ best)  # the gradient of ln L
-            pulls = _EXAGGERATION * share * (pulls - pulls.mean(axis=0))
+            pulls = exaggeration * (pulls - pulls.mean(axis=0))
             gp = KnotGP(process, gp.z, gp.data._replace(b=gp.data.b + pulls))
             surfaces = gp.surfaces(self.grid)
         self.weights, log_evidence = self.grid.weights(surfaces)
