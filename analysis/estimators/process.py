@@ -65,7 +65,7 @@ class Process:
             return kernel(np.zeros((1, 1)), r.reshape(-1, 1)).reshape(r.shape)
         order = KERNELS[self.kernel]
         if order is None:
-            return np.exp(-(r**2) / 2)
+            return np.exp(-0.5 * r**2)
         # For ν = p + ½, the Matérn function is a polynomial of degree p times an exponential.
         p, f, scaled = int(order), factorial, np.sqrt(2 * order) * r
         series = [f(p) * f(p + i) / (f(2 * p) * f(i) * f(p - i)) for i in range(p + 1)]

@@ -56,7 +56,7 @@ def separate_tables(process: Process, batch: Batch, grid: HyperparameterGrid) ->
         z = np.column_stack([np.zeros(len(tables)), np.take_along_axis(tables.z, kept, axis=1)])
         x, s, m, trend = process.x(z), process.s(z), process.m(z), process.trend(z)
         # H / s, which is still H0 at z = 0, has the covariance σf² k + rest. Lower triangles do.
-        r = np.abs(x[:, i] - x[:, j])[:, :, None] / grid.length.values
+        r = np.abs(x.take(i, 1) - x.take(j, 1))[:, :, None] * (1 / grid.length.values)
         k = np.concatenate([process.k(r, alpha) for alpha in grid.alpha.values], axis=2)
         rest, C = trend @ trend.mT, np.take_along_axis(tables.covariance, kept[:, :, None], axis=1)
         rest[:, 1:, 1:] += np.take_along_axis(C, kept[:, None, :], axis=2)

@@ -91,7 +91,7 @@ class Proposal:
     """The posterior with the probes linearised, and a `share` of the average table's weight.
 
     For several tables it is an equal mixture, in which each pulls the curve its own way, with
-    `exaggeration` times its difference from the average.
+    `spread` times its difference from the average.
     """
 
     def __init__(
@@ -100,7 +100,7 @@ class Proposal:
         batch: Batch,
         probes: tuple[Probe, ...],
         share: float = 1.0,
-        exaggeration: float = 1.0,
+        spread: float = 1.0,
     ) -> None:
         grid = HyperparameterGrid.of(process)
         z_max = max(batch.z.max(), *(probe.z.max() for probe in probes))
@@ -134,7 +134,7 @@ class Proposal:
         if len(batch) > 1:
             A, b, _ = tables(len(gp.z))
             pulls = b - A @ (interpolation(fewest, gp.z) @ best)  # the gradient of ln L
-            pulls = exaggeration * (pulls - pulls.mean(axis=0))
+            pulls = spread * (pulls - pulls.mean(axis=0))
             gp = KnotGP(process, gp.z, gp.data._replace(b=gp.data.b + pulls))
             surfaces = gp.surfaces(self.grid)
         self.weights, log_evidence = self.grid.weights(surfaces)

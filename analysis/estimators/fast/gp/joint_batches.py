@@ -18,8 +18,7 @@ from analysis.tables.batch import Batch
 _ATTEMPTS = ((1, 0.5), (1, 0.5), (4, 0.2), (32, 0.05))
 _ROUNDS_PER_FIT = 2  # what a table's own fit costs
 _TYPICAL_TABLES = 64  # enough to show how the tables differ
-# Those differences are exaggerated: a little, since a share weakens them, or to cover rarer tables.
-_LITTLE, _MUCH = 2, 4
+_EXAGGERATION = 4  # of those differences, where they must also cover rarer tables
 _UNSEEN = 4e-4  # the χ² of a mode that chronometers cannot see: it moves nothing by 0.02σ
 _DRAWS_PER_BIN = 16  # of H0; a bin is then narrower than the quantiles' noise
 _TABLES_AT_ONCE = 64  # whose weights stay in the processor's cache
@@ -34,8 +33,8 @@ def estimates(
         left = found.declined
         if left.sum() <= 1 + rounds // _ROUNDS_PER_FIT:
             break
-        exaggeration = share * (_MUCH if left.sum() > _TYPICAL_TABLES else _LITTLE)
-        proposal = Proposal(process, batch[left][:_TYPICAL_TABLES], probes, share, exaggeration)
+        spread = share * (_EXAGGERATION if left.sum() > _TYPICAL_TABLES else 1)
+        proposal = Proposal(process, batch[left][:_TYPICAL_TABLES], probes, share, spread)
         curves = proposal.draw(rounds, rng)
         if curves.log_weights.max() == NO_WEIGHT:
             break
