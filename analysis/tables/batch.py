@@ -108,7 +108,7 @@ class Batch:
             return table.take(np.delete(np.arange(self.rows), one.dropped[0]))
         # Tables with the same errors share one factor and one inverse.
         sigma, correlation = one.noise.sigma, one.noise.correlation
-        single = correlation is not None and (sigma.ndim, correlation.ndim) == (1, 2)
+        single = sigma.ndim == 1 and (correlation is None or correlation.ndim == 2)
         return table.changed({"noise": one.noise}) if single else table
 
     @cached_property
