@@ -12,8 +12,6 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any, Protocol
 
-from threadpoolctl import threadpool_limits
-
 from analysis.errors import InputError
 from analysis.estimators.base import Estimator
 from analysis.estimators.estimates import Estimates
@@ -21,6 +19,7 @@ from analysis.likelihood.probe import Probe
 from analysis.posterior import LEVELS
 from analysis.support import cache
 from analysis.support.progress import progress_bar
+from analysis.support.threads import one_thread
 from analysis.support.workers import on_cluster, on_cores
 from analysis.tables.batch import Batch
 
@@ -54,7 +53,7 @@ def chunks(estimator: Estimator, tables: Tables, probes: Beside = ()) -> list[sl
 def fit_chunk(
     index: int, estimator: Estimator, batch: Batch, levels: tuple[float, ...], probes: Beside
 ) -> tuple[int, Estimates]:
-    with threadpool_limits(1):
+    with one_thread():
         if not callable(probes):
             return index, estimator.fit_batch(batch, levels, probes)
         singles = (batch[table : table + 1] for table in range(len(batch)))

@@ -5,8 +5,6 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 
-from threadpoolctl import threadpool_limits
-
 from analysis.arrays import Array
 from analysis.errors import OutOfReach
 from analysis.estimators.base import Estimator
@@ -16,13 +14,14 @@ from analysis.likelihood.joint import Data, Likelihood
 from analysis.likelihood.releases import Probes, check_combination, load_probes
 from analysis.posterior import MEDIAN, Posterior
 from analysis.studies.runner import DrawProbes, Runner, Tables, chunks
+from analysis.support.threads import one_thread
 from analysis.tables.batch import Batch
 from analysis.tables.table import Table
 
 
 def fit_one(estimator: Estimator, data: Data) -> Posterior:
     # On matrices this small, threads cost more than they give and change the last digits.
-    with threadpool_limits(1):
+    with one_thread():
         return estimator.fit(Likelihood.of(data))
 
 

@@ -11,7 +11,6 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
 from analysis.arrays import Array
 from analysis.errors import OutOfReach
@@ -20,6 +19,7 @@ from analysis.estimators.fast.maf.proposal import Proposal
 from analysis.estimators.fast.maf.summary import Encoded, LeastSquares, describe
 from analysis.likelihood.knots import COUNTS, Knots, KnotStatistics
 from analysis.models.model import Model
+from analysis.support.threads import one_thread
 from analysis.tables.batch import Batch
 from analysis.tables.table import Table
 
@@ -163,5 +163,5 @@ Encoder = Raw | Compressed
 
 
 def encoder_for(model: Model, table: Table, batches: Sequence[Batch], compress: bool) -> Encoder:
-    with threadpool_limits(1):  # the last digits of the designs enter the cache key
+    with one_thread():  # the last digits of the designs enter the cache key
         return (Compressed if compress else Raw).of(model, table, batches)
