@@ -123,11 +123,14 @@ class Goodness(Share):
     @property
     def by_survey(self) -> dict[str, Share]:
         """χ² of each survey under its own covariance, if a column names the rows' sources."""
-        covariance, columns = self.table.covariance, {k.lower(): k for k in self.table.columns}
+        columns = {column.lower(): column for column in self.table.columns}
         column = next((columns[name] for name in _SURVEY_COLUMNS if name in columns), None)
+        if column is None:
+            return {}
+        covariance = self.table.covariance
         return {
             name: _share(Covariance.of(covariance[np.ix_(i, i)]), self.residuals[i], self.wander[i])
-            for name, i in (groups_by(self.table, column) if column else {}).items()
+            for name, i in groups_by(self.table, column).items()
         }
 
     def records(self) -> list[dict[str, Any]]:

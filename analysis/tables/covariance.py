@@ -38,6 +38,8 @@ class Covariance:
     @cached_property
     def precision(self) -> Array:
         """C⁻¹."""
+        if self.correlation is None:
+            return np.eye(self.sigma.shape[-1]) / self.sigma[..., None] ** 2
         return np.linalg.inv(self.matrix)
 
     @cached_property
