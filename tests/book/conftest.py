@@ -1,4 +1,4 @@
-"""Access to what the chapters quote and to the built pages, for the tests marked `built`."""
+"""A toy book, and for the tests marked `built` the real pages and what they quote."""
 
 import re
 import shutil
@@ -9,9 +9,20 @@ import pytest
 
 from bookkeeping.chapter import read_record
 from in_kernel import DATA
+from toy_book import build_strictly, write_project
 
 BUILD = Path(__file__).parents[2] / "book" / "_build"
 BROWSERS = ("chromium", "chromium-browser", "google-chrome")
+
+
+@pytest.fixture(scope="session")
+def toy(tmp_path_factory):
+    return build_strictly(write_project(tmp_path_factory.mktemp("toy")))
+
+
+@pytest.fixture
+def toy_copy(toy, tmp_path):
+    return shutil.copytree(toy, tmp_path / "copy")
 
 
 @pytest.fixture(scope="session")
