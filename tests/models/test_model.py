@@ -9,6 +9,7 @@ from scipy.optimize import brentq
 
 import analysis as h0
 from analysis.estimators.fast.emulator import emulated
+from analysis.likelihood.releases import load_probes
 from analysis.models.builtin import find_model
 from analysis.support.cache import fingerprint
 
@@ -147,6 +148,19 @@ def test_the_methods_share_an_emulator_until_the_function_changes(cc33):
     power[0] = 4.0
     point, z = np.array([70, 0.1]), np.array([1.5])
     assert emulated(slow, likelihood).E(z, point) == pytest.approx(rate(z, 0.1), rel=1e-3)
+
+
+def test_an_edit_that_only_the_probes_see_renews_the_emulator(cc33):
+    bend = [0.0]
+
+    def rate(z, Om0):
+        return np.sqrt(1 + float(Om0) * ((1 + z) ** 3 - 1)) * (1 + bend[0] * (z - 2).clip(0) ** 3)
+
+    slow = h0.Model("slow", rate, h0.FLAT_LCDM.priors)
+    likelihood = h0.Likelihood(cc33, load_probes("desi-dr2"))
+    first = emulated(slow, likelihood)
+    bend[0] = 1.0
+    assert first is not slow and emulated(slow, likelihood) is not first
 
 
 def test_a_slow_curved_model_with_probes(cc33):

@@ -86,7 +86,9 @@ def emulated(model: Model, *likelihoods: Likelihood) -> Model:
     if not model.is_slow or len(model.shape_names) + model.uses_H0 > _MOST_PARAMETERS:
         return model
     # Its values tell whether the function, or a global that it reads, has since been edited.
-    values = model.E(likelihoods[0].table.z, model.prior_draws[:_COMPARED_SETS])
+    real = likelihoods[0]
+    z = np.concatenate([real.table.z, *(probe.z for probe in real.probes)])
+    values = model.E(z, model.prior_draws[:_COMPARED_SETS])
     return _emulated(model, likelihoods, values.tobytes())
 
 
