@@ -116,8 +116,7 @@ def mrsa(
     """Fit many subsets of a table. Every method sees the same subsets.
 
     A subset keeps its part of the table's covariance, so that only the measurements differ.
-    `Table.drop` and `influence` instead scale fitted systematics to the rows that remain. For
-    `cc-latest` that would move a subset's H0 by about 0.05 km/s/Mpc, a fiftieth of their scatter.
+    `Table.drop` and `influence` instead scale fitted systematics to the rows that remain.
 
     Args:
         table: The full table.
