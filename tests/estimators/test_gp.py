@@ -188,7 +188,7 @@ def test_the_default_fit_loads_no_heavy_library():
 
 
 def test_code_is_compiled_where_no_cache_can_be_written():
-    from analysis.estimators.gp.elimination import compiled
+    from analysis.support.compiling import compiled
 
     # A function with no source file has nowhere for a cache, as in a read-only installation.
     assert compiled(eval("lambda x: x + 1"))(1) == 2

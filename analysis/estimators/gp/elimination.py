@@ -12,29 +12,14 @@ sweep of Goodnight (1979), The American Statistician 33, 149.
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from contextlib import suppress
-from functools import cache
-from typing import Any
-
 import numpy as np
 
 from analysis.arrays import Array
+from analysis.support.compiling import compiled
 
 # Logarithms are slow, so the factors 1/√v are multiplied up first. Each lies within 10^±9, so the
 # product of this many fits even in single precision.
 _FACTORS_PER_LOGARITHM = 4
-
-
-@cache
-def compiled(function: Callable[..., Any]) -> Callable[..., Any]:
-    """The function as Numba compiles it on its first call. The code is kept for later runs."""
-    from numba import njit
-
-    dispatcher = njit(function, fastmath={"contract", "reassoc", "nsz"}, error_model="numpy")
-    with suppress(RuntimeError):  # Where no folder is writable, each run compiles afresh.
-        dispatcher.enable_caching()
-    return dispatcher
 
 
 def eliminate(matrix: Array, chosen: Array, start: Array, sign: int) -> Array:

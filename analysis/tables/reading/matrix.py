@@ -6,9 +6,8 @@ optional statement of its size.
 
 import math
 import re
-from codecs import BOM_UTF8
 from collections.abc import Sequence
-from io import BytesIO
+from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 
@@ -16,19 +15,16 @@ import numpy as np
 
 from analysis.arrays import Array
 from analysis.errors import InputError
-from analysis.support.threads import one_thread
 from analysis.tables.reading.cells import number, quantity
 from analysis.tables.reading.lines import MAX_LINES, File, Line, read_lines
+from analysis.tables.reading.plain_numbers import read_plain_numbers
 from analysis.tables.reading.splitting import choose_separator, split
 
 Rows = list[tuple[Line, Array]]
 
 _LONGEST_ENTRY = 32  # In characters; `numpy.savetxt` writes up to 26.
-_BLOCK_BYTES = 2**20  # A block of this size stays in the processor's cache.
-# This table turns each separator into a line break, and what is no part of a number into a zero.
-_ONE_NUMBER_A_LINE = bytes(
-    byte if byte in b"0123456789+-.eE" else ord("\n") * (byte in b" ,\t\r\n") for byte in range(256)
-)
+# From this size on, the compiled reader repays the half second that it takes to load.
+_LARGE_BYTES = 10**7
 
 
 class OtherRows(InputError):
@@ -42,19 +38,17 @@ def read_rows(path: File, size: int) -> Rows:
     numbers comes back as a single row.
     """
     file, megabytes = Path(path).expanduser(), _LONGEST_ENTRY * size**2 // 10**6 + 2
-    if file.is_file() and file.stat().st_size > megabytes * 10**6:
+    file_bytes = file.stat().st_size if file.is_file() else 0
+    if file_bytes > megabytes * 10**6:
         raise OtherRows(f"{path}: the file is far larger than a matrix for {size:,} rows")
-    if size**2 >= MAX_LINES and len(entries := _plain_entries(file)) == size**2:
-        return [(Line(str(path), 1, "", ""), entries)]
+    with suppress(InputError):  # What is no plain number may be a label, which is handled below.
+        if file_bytes > _LARGE_BYTES and len((rows := _as_one_row(path, size))[0][1]) == size**2:
+            return rows
     content = (line for line in read_lines(path, megabytes=megabytes) if line.text)
     lines = list(islice(content, MAX_LINES + 1))
-    rows = _numbers(lines, size) if len(lines) <= MAX_LINES else [(lines[0], _plain_entries(file))]
+    rows = _numbers(lines, size) if len(lines) <= MAX_LINES else _as_one_row(path, size)
     if not rows:
         raise InputError(f"{path}: found no rows of a matrix")
-    if not rows[0][1].size:
-        raise InputError(
-            f"{path}: has more than {MAX_LINES:,} lines, so it needs one plain number on each line"
-        )
     first, rest = rows[0][1], sum(len(values) for _, values in rows[1:])
     states_size = len(first) < 3 and len(set(first)) == 1 and rest == first[0] ** 2
     numbers_columns = np.array_equal(first, np.arange(size))
@@ -110,31 +104,11 @@ def _numbers(lines: Sequence[Line], size: int) -> Rows:
     return rows
 
 
-def _plain_entries(file: Path) -> Array:
-    """The entries in a file of nothing but plain numbers and comments; otherwise, no entries.
-
-    SciPy's reader of Matrix Market files converts text four times faster than `numpy.loadtxt`.
-    It wants one number on each line, under a header that counts them, so each block of the file
-    is put into that form.
-    """
-    from scipy.io import mmread
-
-    packed = bytearray()  # Unlike a list of arrays, this grows without a second copy.
-    try:
-        with one_thread(), file.open("rb") as stream:  # Threads only slow such small blocks.
-            while text := stream.read(_BLOCK_BYTES) + stream.readline():
-                text = re.sub(b"#.*", b"", text) if b"#" in text else text
-                text = text.removeprefix(BOM_UTF8).translate(_ONE_NUMBER_A_LINE)
-                if b"\0" in text:
-                    return np.empty(0)
-                filled = np.frombuffer(text, np.uint8) != ord("\n")
-                if count := np.count_nonzero(filled[1:] > filled[:-1]) + filled[:1].sum():
-                    header = b"%%%%MatrixMarket matrix array real general\n%d 1" % count
-                    packed += mmread(BytesIO(b"\n".join([header, text, b""]))).data
-    except (OSError, ValueError):  # The general reader names the fault and its line.
-        return np.empty(0)
-    entries = np.frombuffer(packed)
-    return entries[1:] if packed and len(entries) == entries[0] ** 2 + 1 else entries
+def _as_one_row(path: File, size: int) -> Rows:
+    """The entries in a file of plain numbers, without a leading statement of their size."""
+    entries = read_plain_numbers(str(path), size**2)
+    states_size = entries.size and len(entries) == entries[0] ** 2 + 1
+    return [(Line(str(path), 1, "", ""), entries[1:] if states_size else entries)]
 
 
 def _is_heading(cells: Sequence[str], size: int) -> bool:

@@ -130,7 +130,7 @@ def test_a_large_matrix_with_one_entry_a_line(write, start):
     ("text", "cause"),
     [
         ("0.5 90 6\n" * 20_001, "is 1 x 60003"),
-        ("1\n" * 20_001 + "one\n", "one plain number on each line"),
+        ("1\n" * 20_001 + "one\n", "line 20002: 'one' is not a plain number"),
         ("1\n" * 20_164, "is 142 x 142 but mine has 4 rows"),
     ],
     ids=["table", "word", "size"],
@@ -138,3 +138,13 @@ def test_a_large_matrix_with_one_entry_a_line(write, start):
 def test_long_files_that_are_not_this_matrix(write, text, cause):
     with pytest.raises(InputError, match=cause):
         read_covariance(write(text), TABLE)
+
+
+@pytest.mark.parametrize("per_line", [1, 700])
+def test_a_slip_in_a_large_matrix_is_named(write, per_line):
+    entries = [f"{x:.18e}" for x in (0.5 + 2 * np.eye(700)).ravel().tolist()]
+    entries[701 * 600] = "2.5.3"  # On the diagonal, the check of symmetry would not find it.
+    text = "\n".join(map(" ".join, np.reshape(entries, (-1, per_line)).tolist()))
+    cause = "line 420601: '2.5.3' is not" if per_line == 1 else "line 601: entry 601 is not"
+    with pytest.raises(InputError, match=cause):
+        read_covariance(write(text), uniform_table(700))
