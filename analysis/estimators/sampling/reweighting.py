@@ -8,7 +8,7 @@ every table and draw.
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
@@ -50,6 +50,10 @@ def covering(likelihood: Likelihood, batch: Batch, mocks: MockProbes = ()) -> Li
     return Likelihood(table, varied or likelihood.probes)
 
 
+def _has_enough_draws(weights: Array) -> Array:
+    return weights.sum(axis=1) ** 2 / np.vecdot(weights, weights) > _LEAST_EFFECTIVE
+
+
 def reweighted(
     background: Background,
     log_weights: Array,
@@ -58,6 +62,7 @@ def reweighted(
     mocks: MockProbes = (),
     *,
     on_knots: tuple[Array, Array] | None = None,
+    is_accurate: Callable[[Array], Array] = _has_enough_draws,
 ) -> Estimates:
     """H0 for each table, or NaN for one that the draws do not cover well enough.
 
@@ -70,6 +75,8 @@ def reweighted(
         mocks: The probes that differ from table to table, if any do.
         on_knots: For curves that are defined by their values at knots: those values, and the matrix
             that interpolates them to the batch's rows, shape (1 or tables, rows, knots).
+        is_accurate: Maps the weights (tables, draws in rising order of H0) to the mask of the
+            tables that get an answer.
     """
     is_real = np.isfinite(log_weights)
     terms = [_chronometer_terms(background, is_real, batch, on_knots)]
@@ -83,7 +90,8 @@ def reweighted(
         logs = of_tables[start : start + _TABLES_AT_ONCE] @ of_draws
         logs[:, ~is_real] = -np.inf
         logs -= logs.max(axis=1, keepdims=True)
-        parts.append(_estimates(H0, np.exp(logs.clip(-40), dtype=np.float32), levels))
+        weights = np.exp(logs.clip(-40), dtype=np.float32)
+        parts.append(_estimates(H0, weights, levels).declining(~is_accurate(weights)))
     return Estimates.join(parts)
 
 
@@ -133,5 +141,4 @@ def _estimates(H0: Array, weights: Array, levels: tuple[float, ...]) -> Estimate
     quantiles = np.array([np.interp(row[-1] * np.array(levels), row, ends) for row in cdf])
     mean = groups @ middles / total
     sd = np.sqrt(np.vecdot(groups, (middles - mean[:, None]) ** 2) / total)
-    is_covered = total**2 / np.vecdot(weights, weights) > _LEAST_EFFECTIVE
-    return Estimates(levels, quantiles, sd).declining(~is_covered)
+    return Estimates(levels, quantiles, sd)
