@@ -6,6 +6,8 @@ import json
 import os
 import sys
 from argparse import Namespace
+from collections.abc import Callable
+from inspect import signature
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, cast
 
@@ -23,49 +25,50 @@ if TYPE_CHECKING:  # These import SciPy.
     from analysis.likelihood.dataset import DataSet
     from analysis.report.printable import Printable
 
-# The options that a study takes as keywords of the same name, if its command has them.
-_PASSED_ON = "seed baseline by region keep draws always truth recipe real_probes"
 _NEED_A_SOURCE = "columns covariance add select drop systematics_rows systematics_scale"
 
 
 def run(options: Namespace) -> None:
     if options.command == "run":
         _whole_analysis(options)
-        return
-    if options.out is not None:  # An unusable folder is refused before the work starts.
+    elif options.command == "report":
+        print(_study(h0.write_report, options, folder=options.out))
+    elif options.out is None:
+        _answer(options)
+    else:  # An unusable folder is refused before the work starts.
         names = [f"{options.command}.{kind}" for kind in ("csv", "tex", "json")]
         require_free(Path(options.out), options.command, names)
-    subject: Table | Printable[Any] | Path
-    if options.command == "data":
-        subject = cast(Table, _table(options))
-        _show(options, json.dumps(data_record(subject)) if options.json else data_grid(subject))
-    elif options.command == "fit":
-        subject = _fit(options)
-    elif isinstance(subject := _study(options), Path):
-        print(subject)
-        return
-    else:
-        text = json.dumps(subject.as_dict()) if options.json else subject.grid(warnings=False)
-        _show(options, text)
-        for warning in subject.warnings:
-            _tell(f"warning: {warning}")
-    if options.out is not None:
-        written = h0.save(subject, options.out, options=vars(options))
+        written = h0.save(_answer(options), options.out, options=vars(options))
         _tell(f"wrote {len(written)} files; start with {written[0]}")
 
 
-def _whole_analysis(options: Namespace) -> None:
-    result = h0.run(options.file, options.out, jobs=options.jobs)
+def _answer(options: Namespace) -> Table | Printable:
+    """Do the work of a command that `--out` can save, and print its result."""
+    if options.command == "data":
+        table = cast(Table, _table(options))
+        _show(options, json.dumps(data_record(table)) if options.json else data_grid(table))
+        return table
+    if options.command == "fit":
+        return _fit(options)
+    _print(options, result := _study(getattr(h0, options.command), options))
+    return result
+
+
+def _print(options: Namespace, result: Any) -> None:
     _show(options, json.dumps(result.as_dict()) if options.json else result.grid(warnings=False))
     for warning in result.warnings:
         _tell(f"warning: {warning}")
+
+
+def _whole_analysis(options: Namespace) -> None:
+    _print(options, result := h0.run(options.file, options.out, jobs=options.jobs))
     total = len(result.models) * len(result.settings["results"])
     _tell(f"made {result.settings['fitted']} of the {total} fits; any others were in the cache")
     if options.out is not None:
         _tell(f"start with {Path(options.out, PAGE)}; the table for LaTeX is run.tex")
 
 
-def _fit(options: Namespace) -> Printable[Any]:
+def _fit(options: Namespace) -> Printable:
     """Prints the answer as soon as the quick methods have it."""
     from analysis.report.answer import FitReport
     from analysis.studies.fitting import fit_in_stages
@@ -74,9 +77,8 @@ def _fit(options: Namespace) -> Printable[Any]:
         _tell("note: --jobs and --scheduler are for studies; a single fit does not use them")
     # The text holds the cautions, so someone who is watching it need not be told them twice.
     watched = sys.stdout.isatty() and not options.json
-    stages = fit_in_stages(
-        _table(options, quiet=watched), _lineup(options), probes=_probes(options)
-    )
+    table = _table(options, quiet=watched)
+    stages = fit_in_stages(table, _lineup(options), probes=_probes(options))
     for stage, fit in enumerate(map(FitReport.of, stages)):
         if stage == 0 and not options.json:
             _show(options, fit.opening())
@@ -86,37 +88,22 @@ def _fit(options: Namespace) -> Printable[Any]:
     return fit
 
 
-def _study(options: Namespace) -> Printable[Any] | Path:
-    from analysis.studies.fitting import require_table
+def _study(study: Callable[..., Any], options: Namespace, **given: object) -> Any:
+    """Call it with each option that is set and has the name of one of its arguments."""
     from analysis.support.workers import connect
 
-    if options.command == "forecast":
-        return _forecast(options)
-    table, given = _table(options), vars(options)
-    keywords = {name: given[name] for name in _PASSED_ON.split() if name in given}
-    keywords["probes"] = _probes(options)
-    if options.command == "compare":
-        return h0.compare(table, ",".join(options.model), priors=_priors(options), **keywords)
-    lineup = _lineup(options)
-    with connect(options.scheduler or None) as client:
-        keywords["runner"] = h0.Runner(jobs=options.jobs, scheduler=client)
-        if options.command == "report":
-            return h0.write_report(require_table(table), options.out, lineup, **keywords)
-        return getattr(h0, options.command)(table, lineup, **keywords)
-
-
-def _forecast(options: Namespace) -> Printable[Any]:
-    return h0.forecast(
-        options.points,
-        options.precision,
-        z_range=options.z_range,
-        systematics=options.systematics or "moresco2020",
-        table=_table(options),
-        probes=_probes(options),
-        model=options.model or "flat-lcdm",
-        priors=_priors(options),
-        seed=options.seed,
-    )
+    given |= {name: value for name, value in vars(options).items() if value is not None}
+    given |= {"table": _table(options), "probes": _probes(options), "priors": _priors(options)}
+    wanted = signature(study).parameters
+    if "count" in wanted:
+        given["count"] = options.points
+    if "models" in wanted:
+        given["models"] = ",".join(options.model)
+    with connect(vars(options).get("scheduler") or None) as client:
+        if "methods" in wanted:
+            given["methods"] = _lineup(options)
+            given["runner"] = h0.Runner(jobs=options.jobs, scheduler=client)
+        return study(**{name: given[name] for name in wanted if name in given})
 
 
 def _table(options: Namespace, quiet: bool = False) -> Table | None:

@@ -13,6 +13,7 @@ from analysis.estimators.gp.kernels import KERNELS, MEANS
 DEFAULT = " (default: %(default)s)"
 _SOURCE = "the chronometers: a file, or the bundled cc33 or cc-latest"
 PROBES = "desi-dr2 desi-dr1 pantheon-plus pantheon-plus-sh0es des-dovekie union3 sh0es bbn cmb"
+_PROBE_LIST = PROBES.replace(" ", ", ")
 _MODELS = "flat-lcdm (default), lcdm (curved), wcdm, cpl, or FILE.py:NAME for your own"
 
 
@@ -70,33 +71,19 @@ def _add_data(parser: ArgumentParser) -> None:
     ):
         add(option, action="append", default=[], metavar="CONDITION", help=f"{purpose}; repeatable")
     add("--systematics", choices=["none", "moresco2020"], help="cc-latest has them by default")
-    add(
-        "--systematics-scale",
-        choices=["fitted", "measured"],
-        help="which H the systematics multiply",
-    )
+    scales = ["fitted", "measured"]
+    add("--systematics-scale", choices=scales, help="which H the systematics multiply")
 
 
 def _add_likelihood(parser: ArgumentParser) -> None:
     add = parser.add_argument_group("other probes").add_argument
-    repeated, of_bao = (
-        partial(add, action="append", default=[]),
-        partial(add, action=OfBaoFile, default=[]),
-    )
+    repeated = partial(add, action="append", default=[])
+    of_bao = partial(add, action=OfBaoFile, default=[])
     add_file = partial(add, action=Once, metavar="FILE")
-    repeated(
-        "--with",
-        dest="probes",
-        metavar="NAMES",
-        help=f"a comma list of {PROBES.replace(' ', ', ')}",
-    )
+    repeated("--with", dest="probes", metavar="NAMES", help=f"a comma list of {_PROBE_LIST}")
     repeated("--bao", metavar="FILE", help="BAO measurements; repeatable")
-    of_bao(
-        "--bao-covariance", metavar="FILE", help="for the --bao before it, if that has no errors"
-    )
-    of_bao(
-        "--bao-fiducial-rd", type=float, metavar="MPC", help="the r_d by which that file is scaled"
-    )
+    of_bao("--bao-covariance", metavar="FILE", help="for the last --bao, if that has no errors")
+    of_bao("--bao-fiducial-rd", type=float, metavar="MPC", help="the r_d that scales that file")
     add_file("--supernovae", help="magnitudes or distance moduli")
     add_file("--supernovae-covariance", help="their total covariance, if the file has no errors")
     add_file("--supernovae-systematics", help="a covariance to add to the errors in the file")
@@ -153,21 +140,16 @@ def build_parser() -> ArgumentParser:
     add("--model", action="append", required=True, help="once for each model; see h0 fit --help")
     add("--baseline", action=Once, metavar="MODEL", help="default: flat-lcdm, or else the first")
 
-    add = command(
-        "forecast", "predict the error from new points, alone or with SOURCE"
-    ).add_argument
+    summary = "predict the error from new points, alone or with SOURCE"
+    add = command("forecast", summary).add_argument
     add("--points", type=whole_number, required=True, help="the number of new points")
     add("--precision", type=fraction, required=True, help="their error, as in 5%% or 0.05")
     add("--z-range", type=pair, default="0.07,2", metavar="LOW,HIGH", help="redshifts" + DEFAULT)
     add("--model", action=Once, help=_MODELS)
 
     add = command("mrsa", "fit many subsets of the table").add_argument
-    add(
-        "--region",
-        choices=["all", "low", "high"],
-        default="all",
-        help="where to drop rows" + DEFAULT,
-    )
+    regions = ["all", "low", "high"]
+    add("--region", choices=regions, default="all", help="where to drop rows" + DEFAULT)
     add("--keep", type=whole_number, help="rows of the region to keep (default: the paper's share)")
     add("--draws", type=count_or_all, default=1000, help="a number of subsets, or all" + DEFAULT)
     add("--always", action=Once, metavar="CONDITION", help="never drop such rows, as in z=1.53")

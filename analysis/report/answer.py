@@ -7,10 +7,8 @@ from dataclasses import asdict, replace
 from html import escape
 from typing import Any
 
-from analysis.posterior import Posterior
 from analysis.report import quantities
-from analysis.report.layers import TITLES
-from analysis.report.printable import Printable
+from analysis.report.layers import Layer, PosteriorReport, in_words
 from analysis.report.sentences import p_value, sentence
 from analysis.studies import fitting
 from analysis.support.text import TextTable, cell, wrapped
@@ -25,10 +23,11 @@ _STYLE = (
 )
 
 
-class FitReport(Printable[Posterior], fitting.Fit):
+class FitReport(PosteriorReport, fitting.Fit):
     """The result of `fit`. Its text has two parts, so that the command can print the `opening`
     as soon as the quick methods have answered."""
 
+    command = "fit"
     description = "Posterior medians with 68% intervals; H0 is in km/s/Mpc."
 
     def __repr__(self) -> str:
@@ -48,11 +47,10 @@ class FitReport(Printable[Posterior], fitting.Fit):
 
     def opening_html(self) -> str:
         answer, *context = map(escape, self._statements())
-        lines = [f'<p class="h0-answer">{answer}</p>']
-        lines += [
-            f'<p class="h0-caution"><b>Caution:</b> {escape(c)}</p>' for c in self._all_cautions
-        ]
-        return _STYLE + "".join([*lines, *(f"<p>{line}</p>" for line in context)])
+        cautions = map(escape, self._all_cautions)
+        lines = [f'<p class="h0-caution"><b>Caution:</b> {text}</p>' for text in cautions]
+        lines += [f"<p>{line}</p>" for line in context]
+        return f'{_STYLE}<p class="h0-answer">{answer}</p>{"".join(lines)}'
 
     def _repr_html_(self) -> str:
         tables = [table.html() for table in (self.parameters(), *self.other_methods())]
@@ -72,7 +70,7 @@ class FitReport(Printable[Posterior], fitting.Fit):
         if not headline.measures_H0:
             yield quantities.NO_SCALE
         model = headline.model
-        setting = f"In {TITLES.get(model.name, model.name)}" if model else "With no model"
+        setting = f"In {in_words(model.name)}" if model else "With no model"
         method = f"{self._method(self.headline)}; median and 68% interval"
         yield f"{setting}, from {self.data_name} ({method}){self._tension(self.headline)}."
         for label in self._leading[1:]:
@@ -150,9 +148,8 @@ class FitReport(Printable[Posterior], fitting.Fit):
         By default the columns are the headline and the model-free result.
         """
         shown = {label: self[label] for label in labels or self._leading}
-        parts = quantities.parameters, quantities.derived, quantities.chi2_by_part
         remarks = [f"{label}: {remark}." for label in shown for remark in self._remarks(label)]
-        return replace(quantities.side_by_side(shown, *parts, quantities.criteria), notes=remarks)
+        return replace(quantities.in_full(shown), notes=remarks)
 
     def _remarks(self, label: str) -> Iterator[str]:
         posterior = self[label]
@@ -177,9 +174,8 @@ class FitReport(Printable[Posterior], fitting.Fit):
             name, value = fitting.leading_quantity(posterior)
             if check := self.checks.get(label):
                 verdict = "Agrees with" if check.agrees else "DISAGREES with"
-                offsets = (
-                    f"median {cell(check.shift, '+z.2f')}σ, width {cell(check.width, '+z.0%')}"
-                )
+                shift, width = cell(check.shift, "+z.2f"), cell(check.width, "+z.0%")
+                offsets = f"median {shift}σ, width {width}"
                 role = "an independent check" if check.independent else "not an independent check"
                 rows.append([label, value, f"{verdict} exact ({offsets}); {role}"])
             elif label not in self._leading and self.lineup.estimators[label].understates_error:
@@ -190,6 +186,15 @@ class FitReport(Printable[Posterior], fitting.Fit):
             yield self.parameters(others)
         if rows:
             yield TextTable(["Method", name, "Role"], rows)
+
+    @property
+    def layers(self) -> dict[str, Layer]:
+        found = super().layers
+        return {k: found[k]._replace(repeats=k in self.checks) for k in self.ranked}
+
+    @property
+    def residuals(self) -> list[dict[str, Any]]:
+        return self.goodness.records() if self.goodness else []
 
     def summary(self) -> TextTable:
         return self.parameters(list(self.ranked))

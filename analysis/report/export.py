@@ -3,46 +3,32 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
 from analysis.errors import InputError, choose
-from analysis.report.folder import PAGE, inside, write_together
-from analysis.report.printable import Printable
+from analysis.report.folder import PAGE, Files, inside, write_together
+from analysis.report.printable import Printable, Report
 from analysis.report.reopened import FORMAT, Saved
 from analysis.report.rows import data_grid, data_record
 from analysis.report.run.bundle import bundle
 from analysis.report.run.overview import Overview
-from analysis.report.tabulated import json_file, number_files, record_of
+from analysis.report.tabulated import json_file, number_files
 from analysis.report.web_page import Image, Section, render
-from analysis.studies.accuracy import Accuracy
-from analysis.studies.comparison import Comparison
-from analysis.studies.fitting import Fit
-from analysis.studies.forecasting import Forecast
-from analysis.studies.leave_out import Influence
-from analysis.studies.sensitivity import Sensitivity
+from analysis.support.text import TextTable
 from analysis.tables.loading import load
 from analysis.tables.saved import table_files
 from analysis.tables.table import Table
 
 # Where a folder holds several results, `open` prefers them in this order.
-_COMMANDS = {
-    "run": Overview,
-    "fit": Fit,
-    "compare": Comparison,
-    "forecast": Forecast,
-    "mrsa": Sensitivity,
-    "influence": Influence,
-    "simulate": Accuracy,
-    "data": Table,
-}
+_COMMANDS = ("run", "fit", "compare", "forecast", "mrsa", "influence", "simulate", "data")
 _IN_DISTANCES = ("D_M", "D_H", "mu")  # These are saved as the panels of one figure.
 
 
 def save(
-    subject: Table | Printable[Any] | Saved | Overview,
+    subject: Table | Printable,
     folder: str | PathLike[str],
     *,
     options: Mapping[str, object] | None = None,
@@ -52,41 +38,44 @@ def save(
     This replaces an earlier result of the same kind, and refuses to replace anything else.
     `options` are recorded beside the settings, versions and data hash.
     """
-    if isinstance(subject, Saved):
-        stem, files = subject.command, dict(subject.files)
-    elif isinstance(subject, Overview):
-        stem, files = "run", bundle(subject)
-    else:
-        stem = next((name for name, kind in _COMMANDS.items() if isinstance(subject, kind)), "")
-        if not stem:
-            raise InputError(
-                f"save takes a table or a whole result, not a {type(subject).__name__}"
-            )
-        files = _files(subject, stem, options)
-    write_together(Path(folder), stem, files)
+    match subject:
+        case Saved():
+            files = dict(subject.files)
+        case Overview():
+            files = bundle(subject)
+        case Report():
+            files = number_files(subject, options=options)
+            files[f"{subject.command}.tex"] = subject.grid().latex().encode()
+            files = _illustrated(subject, files, subject.grid(warnings=False), subject.warnings)
+        case Table():
+            files = {name: text.encode() for name, text in table_files(subject).items()}
+            files["data.json"] = json_file(data_record(subject) | {"options": options})
+            files["data.tex"] = data_grid(subject).latex().encode()
+            files = _illustrated(subject, files, data_grid(subject))
+        case _:
+            kind = type(subject).__name__
+            raise InputError(f"save takes a table or a whole result, not a {kind}")
+    write_together(Path(folder), _command(subject), files)
     return [Path(folder, name) for name in files]
 
 
-def _files(
-    subject: Table | Printable[Any], stem: str, options: Mapping[str, object] | None
-) -> dict[str, bytes]:
+def _command(subject: Table | Printable) -> str:
+    return "data" if isinstance(subject, Table) else subject.command
+
+
+def _illustrated(
+    subject: Table | Printable, files: Files, grid: TextTable, cautions: Sequence[str] = ()
+) -> Files:
+    """The `files`, with the subject's figures and a page that shows them beside the `grid`."""
     from analysis.report.figures import drawings
 
-    if isinstance(subject, Table):
-        grid, record = data_grid(subject), data_record(subject)
-        files = {name: text.encode() for name, text in table_files(subject).items()}
-    else:
-        grid, record = subject.grid(warnings=False), record_of(subject)
-        files = number_files(subject, stem)
-    files[f"{stem}.tex"] = (grid if isinstance(subject, Table) else subject.grid()).latex().encode()
-    files[f"{stem}.json"] = json_file(record | {"options": options})
-    images = []
+    stem, images = _command(subject), []
     for name, drawing in drawings(subject).items():
         if name not in _IN_DISTANCES:
             files |= drawing.picture().files(root := f"{stem}-{name}")
             images.append(Image.of(drawing.caption, files[f"{root}.png"], root, embed=False))
     sections = [Section("Table", tables=[grid]), Section("Figures", images=images)]
-    page = render(f"h0 {stem}", sections, cautions=record.get("warnings", ()), files=sorted(files))
+    page = render(f"h0 {stem}", sections, cautions=cautions, files=sorted(files))
     # The page's name puts it at the top of a listing.
     return {f"about-{stem}.html": page, **files}
 

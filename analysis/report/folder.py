@@ -12,11 +12,12 @@ from tempfile import TemporaryDirectory
 
 from analysis.errors import InputError
 
+Files = dict[str, bytes]  # The contents of files, by their paths within a folder.
 PAGE = "index.html"
 _STAGING = ".h0-partial-"
 
 
-def _digest(content: bytes) -> str:
+def digest(content: bytes) -> str:
     return hashlib.sha256(content).hexdigest()
 
 
@@ -39,8 +40,8 @@ def _unedited(folder: Path, stem: str) -> dict[str, str]:
     with suppress(OSError, ValueError, TypeError):
         recorded = json.loads(_record(folder, stem).read_bytes())
         present = (name for name in recorded if inside(folder, name).is_file())
-        found = {name: _digest((folder / name).read_bytes()) for name in present}
-        return {name: digest for name, digest in found.items() if digest in recorded[name]}
+        found = {name: digest((folder / name).read_bytes()) for name in present}
+        return {name: now for name, now in found.items() if now in recorded[name]}
     return {}
 
 
@@ -67,7 +68,7 @@ def write_together(folder: Path, stem: str, files: Mapping[str, bytes]) -> None:
     # A file that is already as it should be is no conflict. That lets `run` read its input here.
     others = (name for name in files if name not in old)
     require_free(folder, stem, [k for k in others if not _holds(folder / k, files[k])])
-    new = {name: _digest(content) for name, content in files.items()}
+    new = {name: digest(content) for name, content in files.items()}
     either = {name: [old.get(name), new.get(name)] for name in old | new}
     folder.mkdir(parents=True, exist_ok=True)
     for abandoned in folder.glob(f"{_STAGING}*"):

@@ -9,7 +9,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
-from typing import NamedTuple, cast
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -20,11 +20,10 @@ from analysis.likelihood.bao import BAO
 from analysis.likelihood.dataset import DataSet
 from analysis.models.background import SPEED_OF_LIGHT, Background
 from analysis.posterior import Band, Posterior, Summary
-from analysis.studies.fitting import Fit
-from analysis.studies.result import Result
+from analysis.report.printable import Report
 from analysis.tables.table import Table
 
-TITLES = {
+_TITLES = {
     **{"flat-lcdm": "flat ΛCDM", "lcdm": "curved ΛCDM", "wcdm": "wCDM", "cpl": "CPL"},
     **{"gp": "Gaussian process", "gp-opt": "best-fit GP", "emcee": "EMCEE", "maf": "MAF"},
     **{"desi-dr2": "DESI DR2", "desi-dr1": "DESI DR1", "des-dovekie": "DES-Dovekie"},
@@ -35,7 +34,7 @@ STEPS = 41  # The curves are smooth, and each redshift costs a sort of every dra
 _NEAREST = 0.01  # Magnitudes and ratios of distances have no value at z = 0, so they start here.
 
 # A supernova's curve is named after the parameter that offsets it from the distance modulus.
-MAGNITUDES = {"M": "m", "dM": "mu+dM"}
+_MAGNITUDES = {"M": "m", "dM": "mu+dM"}
 # Measurements of these are shown as their reciprocals, times a constant.
 _INVERTED = {"H*rd": ("DH", SPEED_OF_LIGHT), "rd/DV": ("DV", 1.0)}
 
@@ -74,6 +73,11 @@ class Points(NamedTuple):
     z: Array
     value: Array
     error: Array
+
+    @property
+    def kind(self) -> str:
+        """The figure in which a probe's points belong."""
+        return "supernovae" if self.quantity in _MAGNITUDES.values() else "bao"
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -159,38 +163,43 @@ class Layer(NamedTuple):
         return [] if self.repeats else names
 
 
-def layers(result: Result[Posterior]) -> dict[str, Layer]:
-    """A layer for each label, with a fit's headline first."""
-    checks = result.checks if isinstance(result, Fit) else {}
-    posteriors = result.ranked if isinstance(result, Fit) else result.results
-    table, points = result.likelihood.table, [*_points(result.likelihood.probes)]
-    return {
-        label: Layer(
-            title(label, p.method, p.model.name if p.model else ""),
-            p,
-            table,
-            points,
-            repeats=label in checks,
-        )
-        for label, p in posteriors.items()
-    }
+class PosteriorReport(Report[Posterior]):
+    """A report whose answers are posteriors, with what their figures need."""
+
+    @property
+    def layers(self) -> dict[str, Layer]:
+        table, points = self.likelihood.table, [*_points(self.likelihood.probes)]
+        return {
+            label: Layer(title(label, p.method, p.model.name if p.model else ""), p, table, points)
+            for label, p in self.results.items()
+        }
+
+    @property
+    def data_title(self) -> str:
+        """All the data in words, such as `chronometers (cc-latest) + DESI DR2`."""
+        names = [in_words(probe.name) for probe in self.likelihood.probes]
+        if (table := self.likelihood.table) is not None:
+            added = f" and {table.added.sum()} added" if table.added.any() else ""
+            names.insert(0, f"chronometers ({table.name}{added})")
+        return " + ".join(names)
+
+    @property
+    def residuals(self) -> list[dict[str, Any]]:
+        """A record for each chronometer, if the report judges their fit."""
+        return []
+
+
+def in_words(name: str) -> str:
+    """The title of a built-in model, method or data set. Any other name is its own title."""
+    return _TITLES.get(name, name)
 
 
 def title(label: str, method: str, model: str) -> str:
     """The model in words, with the method if that is approximate. A user's own label is kept."""
     if label != method or not model:
-        return TITLES.get(label, label)
-    how = "" if method == "exact" else f", by {TITLES.get(method, method)}"
-    return TITLES.get(model, model) + how
-
-
-def data_title(table: Table | None, probes: Sequence[DataSet]) -> str:
-    """All the data in words, such as `chronometers (cc-latest) + DESI DR2`."""
-    names = [TITLES.get(probe.name, probe.name) for probe in probes]
-    if table is not None:
-        added = f" and {table.added.sum()} added" * bool(table.added.any())
-        names.insert(0, f"chronometers ({table.name}{added})")
-    return " + ".join(names)
+        return in_words(label)
+    how = "" if method == "exact" else f", by {in_words(method)}"
+    return in_words(model) + how
 
 
 def _points(probes: Sequence[DataSet]) -> Iterator[Points]:
@@ -207,4 +216,4 @@ def _points(probes: Sequence[DataSet]) -> Iterator[Points]:
         elif bins := getattr(probe, "binned", None):
             # A sample's values lack these terms; see likelihood/supernovae.py.
             value = bins.values + 25 + 5 * np.log10((1 + bins.z) * bins.z)
-            yield Points(probe.name, MAGNITUDES[bins.offset], bins.z, value, bins.noise.sigma)
+            yield Points(probe.name, _MAGNITUDES[bins.offset], bins.z, value, bins.noise.sigma)

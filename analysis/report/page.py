@@ -15,12 +15,12 @@ from analysis.likelihood.releases import Probes
 from analysis.report.answer import FitReport, fit
 from analysis.report.figures import drawings
 from analysis.report.folder import PAGE, require_free, write_together
-from analysis.report.printable import Printable
+from analysis.report.printable import Report
 from analysis.report.quantities import surveys
 from analysis.report.rows import data_grid
 from analysis.report.summaries import influence, mrsa, simulate
 from analysis.report.web_page import Image, Section, render
-from analysis.studies.fitting import require_count
+from analysis.studies.fitting import require_count, require_table
 from analysis.studies.goodness import Goodness
 from analysis.studies.runner import Runner
 from analysis.tables.table import Table
@@ -43,19 +43,18 @@ def write_report(
     """
     require_free(Path(folder), "report", [PAGE])
     require_count(draws)
-    fitted = fit(table, methods, probes=probes, seed=seed)
+    fitted = fit(require_table(table), methods, probes=probes, seed=seed)
     fitted = replace(fitted, results=fitted.ranked)
     studied, notes, estimators = fitted, fitted.provenance(), fitted.lineup.estimators
     # A flow fits many tables at once, but a chain has to be run again for each of them.
     slow = [k for k, c in fitted.checks.items() if c.agrees and not estimators[k].errs_alike]
     if fitted.lineup.optional and slow:
         studied = replace(fitted, results={k: fitted[k] for k in fitted.results if k not in slow})
-        notes += [
-            f"In the subsets and mocks exact stands for {k}; name it to run it." for k in slow
-        ]
+        names = " and ".join(slow)
+        notes.append(f"In the subsets and mocks exact stands for {names}; name it to run it.")
     subsets = partial(mrsa, table, studied, draws=draws, seed=seed, runner=runner)
     mocks = partial(simulate, table, studied, draws=draws, seed=seed, runner=runner)
-    studies: dict[str, Callable[[], Printable[Any]]] = {
+    studies: dict[str, Callable[[], Report[Any]]] = {
         "The influence of each row": partial(influence, table, fitted, seed=seed, runner=runner),
         "Accuracy if ΛCDM is true": partial(mocks, truth="lcdm"),
         "Accuracy if dark energy evolves": partial(mocks, truth="evolving"),
@@ -83,7 +82,7 @@ def _fit_section(fitted: FitReport) -> Section:
     return Section("The fit", fitted.conclusions, fitted.lesser_warnings, images, tables)
 
 
-def _section(title: str, study: Callable[[], Printable[Any]], said: set[str]) -> Section:
+def _section(title: str, study: Callable[[], Report[Any]], said: set[str]) -> Section:
     """Without the notes and warnings that the page has already `said`, to which it adds its own."""
     try:
         result = study()
@@ -97,6 +96,6 @@ def _section(title: str, study: Callable[[], Printable[Any]], said: set[str]) ->
     return Section(title, result.conclusions, cautions, images, [table])
 
 
-def _images(result: Printable[Any], names: Iterable[str]) -> list[Image]:
+def _images(result: Report[Any], names: Iterable[str]) -> list[Image]:
     found = drawings(result)
     return [Image.of(found[k].caption, found[k].picture().png()) for k in names if k in found]

@@ -1,15 +1,15 @@
 """What makes the numbers of a study readable: a table with notes, JSON and records.
 
 Each study returns a subclass of `Result`, which holds only numbers and typed findings. This package
-has a subclass of each that adds the wording, and those are what `h0.fit` and the others return.
+has a `Report` for each that adds the wording, and those are what `h0.fit` and the others return.
 """
 
 from __future__ import annotations
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Mapping
-from dataclasses import fields, replace
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import replace
 from functools import wraps
 from typing import Any, ParamSpec, Self
 
@@ -21,12 +21,42 @@ from analysis.support.text import TextTable
 Arguments = ParamSpec("Arguments")
 
 
-class Printable(Result[Answer], ABC):
-    """A result that prints as a table, in a terminal or a notebook."""
+class Printable(ABC):
+    """The result of a `command`, fresh or reopened. It prints as a table with notes."""
 
-    @classmethod
-    def of(cls, result: Result[Answer]) -> Self:
-        return cls(**{field.name: getattr(result, field.name) for field in fields(result)})
+    command: str
+
+    @abstractmethod
+    def summary(self) -> TextTable:
+        """The table alone."""
+
+    @abstractmethod
+    def provenance(self) -> list[str]:
+        """Sentences on the data, the errors, the models and their priors."""
+
+    @property
+    @abstractmethod
+    def warnings(self) -> list[str]:
+        """The findings that need the reader's attention, in words."""
+
+    def _first_notes(self) -> list[str]:
+        return []
+
+    def grid(self, *, warnings: bool = True) -> TextTable:
+        """The summary, with its notes."""
+        summary, warned = self.summary(), [f"Warning: {w}." for w in self.warnings if warnings]
+        notes = [*self._first_notes(), *summary.notes, *self.provenance(), *warned]
+        return replace(summary, notes=notes)
+
+    def __repr__(self) -> str:
+        return repr(self.grid())
+
+    def _repr_html_(self) -> str:
+        return self.grid().html()
+
+
+class Report(Printable, Result[Answer]):
+    """The numbers of a study, with their wording."""
 
     @classmethod
     def returned_by(cls, study: Callable[Arguments, Result[Answer]]) -> Callable[Arguments, Self]:
@@ -38,10 +68,6 @@ class Printable(Result[Answer], ABC):
 
         run.__module__ = cls.__module__  # Pickle looks for a function in its module.
         return run
-
-    @abstractmethod
-    def summary(self) -> TextTable:
-        """The table alone."""
 
     @abstractmethod
     def entry(self, label: str) -> dict[str, Any]:
@@ -62,6 +88,9 @@ class Printable(Result[Answer], ABC):
         """The words that introduce the list of probes."""
         return "The fit includes"
 
+    def _first_notes(self) -> list[str]:
+        return [self.description, *self.conclusions]
+
     def _is_routine(self, finding: Finding) -> bool:
         """Whether it leaves the main answer as good as it was, so that a note is enough.
 
@@ -74,7 +103,6 @@ class Printable(Result[Answer], ABC):
 
     @property
     def warnings(self) -> list[str]:
-        """The findings that need the reader's attention, in words."""
         return [f"{f.label}: {sentence(f)}" for f in self.findings if not self._is_routine(f)]
 
     @property
@@ -89,7 +117,6 @@ class Printable(Result[Answer], ABC):
         return [*lines, *self.lineup.notes, *routine]
 
     def provenance(self) -> list[str]:
-        """Sentences on the data, the errors, the models and their priors."""
         alike: dict[str, list[str]] = {}
         for label, assumptions in self.assumptions.items():
             alike.setdefault(assumptions, []).append(label)
@@ -97,12 +124,6 @@ class Printable(Result[Answer], ABC):
         table = self.likelihood.table
         data = [] if table is None else [f"Data: {table.description}.", *table.notes]
         return [*data, *self.notes, *models]
-
-    def grid(self, *, warnings: bool = True) -> TextTable:
-        """The summary, with its notes."""
-        summary, warned = self.summary(), [f"Warning: {w}." for w in self.warnings if warnings]
-        notes = [self.description, *self.conclusions, *summary.notes, *self.provenance(), *warned]
-        return replace(summary, notes=notes)
 
     def overall(self) -> dict[str, Any]:
         """What the JSON holds besides each method's entry."""
@@ -125,15 +146,7 @@ class Printable(Result[Answer], ABC):
 
     def records(self) -> list[dict[str, Any]]:
         """The numbers by name, for a CSV file or a data frame: one record for each method."""
-        found = [{"method": k, **dict(flat(finite(self.entry(k))))} for k in self.results]
-        blank = dict.fromkeys(key for record in found for key in record)
-        return [blank | record for record in found]
-
-    def __repr__(self) -> str:
-        return repr(self.grid())
-
-    def _repr_html_(self) -> str:
-        return self.grid().html()
+        return as_records({"method": k, **finite(self.entry(k))} for k in self.results)
 
 
 def finite(value: Any) -> Any:
@@ -145,9 +158,16 @@ def finite(value: Any) -> Any:
     return None if isinstance(value, float) and not math.isfinite(value) else value
 
 
-def flat(entry: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+def as_records(entries: Iterable[Mapping[str, Any]]) -> list[dict[str, Any]]:
+    """Nested dictionaries as flat ones that all have the same keys, such as `H0.median`."""
+    records = [dict(_flat(entry)) for entry in entries]
+    blank = dict.fromkeys(key for record in records for key in record)
+    return [blank | record for record in records]
+
+
+def _flat(entry: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
     for key, value in entry.items():
         if isinstance(value, Mapping):
-            yield from flat(value, f"{prefix}{key}.")
+            yield from _flat(value, f"{prefix}{key}.")
         else:
             yield prefix + key, value

@@ -77,10 +77,8 @@ def derived(posterior: Posterior) -> Cells:
 
 
 def chi2_by_part(posterior: Posterior) -> Cells:
-    parts = {
-        **posterior.probe_chi2,
-        **{f"prior on {k}": x for k, x in posterior.prior_chi2.items()},
-    }
+    priors = {f"prior on {name}": chi2 for name, chi2 in posterior.prior_chi2.items()}
+    parts = {**posterior.probe_chi2, **priors}
     return {f"χ², {name}": chi2 for name, chi2 in parts.items()} if len(parts) > 1 else {}
 
 
@@ -91,6 +89,11 @@ def criteria(posterior: Posterior) -> Cells:
         evidence = Measured(found["log_evidence"], found.get("log_evidence_error", 0))
         cells["ln evidence"] = cell(evidence, ".2f")
     return cells
+
+
+def in_full(posteriors: Mapping[str, Posterior]) -> TextTable:
+    """A column for each posterior, with all of its quantities and its goodness of fit."""
+    return side_by_side(posteriors, parameters, derived, chi2_by_part, criteria)
 
 
 def posterior_entry(posterior: Posterior) -> dict[str, Any]:

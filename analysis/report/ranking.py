@@ -5,17 +5,19 @@ from __future__ import annotations
 from dataclasses import asdict
 from typing import Any
 
-from analysis.posterior import Posterior, Summary
+from analysis.posterior import Summary
 from analysis.report import quantities
-from analysis.report.printable import Printable
+from analysis.report.layers import PosteriorReport
 from analysis.studies import comparison
 from analysis.support.text import TextTable, cell
 
 _CRITERIA = ("log_evidence", "log_evidence_error", "AIC", "BIC", "chi2")
 
 
-class ComparisonReport(Printable[Posterior], comparison.Comparison):
+class ComparisonReport(PosteriorReport, comparison.Comparison):
     """The result of `compare`."""
+
+    command = "compare"
 
     @property
     def description(self) -> str:
@@ -37,17 +39,15 @@ class ComparisonReport(Printable[Posterior], comparison.Comparison):
         return lines
 
     def summary(self) -> TextTable:
-        return quantities.side_by_side(
-            {name: name for name in self.results}, self._values, self._scores
-        )
+        names = {name: name for name in self.results}
+        return quantities.side_by_side(names, self._values, self._scores)
 
     def _computed(self, name: str) -> dict[str, Summary]:
         return {key: Summary.of_samples(draws) for key, draws in self[name].computed.items()}
 
     def _values(self, name: str) -> quantities.Cells:
-        computed: quantities.Cells
-        computed = {quantities.heading(key): x for key, x in self._computed(name).items()}
-        return {**quantities.parameters(self[name]), **computed}
+        found = {**self[name].parameters, **self._computed(name)}
+        return {quantities.heading(k, self[name].labels.get(k)): x for k, x in found.items()}
 
     def _scores(self, name: str) -> quantities.Cells:
         posterior, delta = self[name], self.differences[name]

@@ -10,7 +10,6 @@ import csv
 import io
 import json
 import re
-from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
@@ -23,7 +22,8 @@ from analysis.arrays import Array
 from analysis.errors import InputError, choose
 from analysis.posterior import Band, Measured, Posterior, Summary
 from analysis.report import quantities
-from analysis.report.layers import TITLES, Curve, Layer, Points, SavedPosterior, title
+from analysis.report.layers import Curve, Layer, Points, SavedPosterior, in_words, title
+from analysis.report.printable import Printable
 from analysis.support.text import TextTable, cell, spreadsheet_safe
 from analysis.tables.catalog import NAMES
 from analysis.tables.loading import load
@@ -45,8 +45,8 @@ class SavedScores(SimpleNamespace):
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Stored(ABC):
-    """The result of a `command`, held as its `files`. It prints as a table."""
+class Stored(Printable):
+    """The result of a `command`, held as its `files`."""
 
     command: str
     files: Mapping[str, bytes]
@@ -64,31 +64,17 @@ class Stored(ABC):
         """What `--json` prints."""
         return self.settings | {"warnings": self.warnings}
 
-    @abstractmethod
-    def summary(self) -> TextTable:
-        """The table alone."""
-
-    @abstractmethod
-    def provenance(self) -> list[str]:
-        """Sentences on the data, the models and their priors."""
-
-    def grid(self, *, warnings: bool = True) -> TextTable:
-        """The summary, with its notes."""
-        summary, warned = self.summary(), [f"Warning: {w}." for w in self.warnings if warnings]
-        return replace(summary, notes=[*summary.notes, *self.provenance(), *warned])
-
-    def __repr__(self) -> str:
-        return repr(self.grid())
-
-    def _repr_html_(self) -> str:
-        return self.grid().html()
-
 
 class Saved(Stored):
     """The result of any command but `run`. Index it by label, as before it was saved."""
 
     def __getitem__(self, label: str) -> Any:
         return choose(self.results, label, "result")
+
+    @property
+    def cache_key(self) -> object:
+        """The JSON changes whenever any of the numbers do."""
+        return self.files[f"{self.command}.json"]
 
     @cached_property
     def results(self) -> dict[str, Any]:
@@ -102,7 +88,7 @@ class Saved(Stored):
     @property
     def data_title(self) -> str:
         data, probes = self.settings["data"], self.settings.get("probes", [])
-        names = [*([data["name"]] if data else []), *(TITLES.get(name, name) for name in probes)]
+        names = [*([data["name"]] if data else []), *(in_words(name) for name in probes)]
         return self.settings.get("data_title") or " + ".join(names)
 
     @property
@@ -120,6 +106,10 @@ class Saved(Stored):
         text = self.files.get(f"{self.command}{suffix}.csv", b"").decode()
         rows = csv.DictReader(io.StringIO(text, newline=""))
         return [{key: _value(key, text) for key, text in row.items()} for row in rows]
+
+    @property
+    def residuals(self) -> list[dict[str, Any]]:
+        return self.records("-residuals")
 
     def _groups(self, suffix: str, *keys: str) -> dict[tuple[str, ...], dict[str, Array]]:
         """The numeric columns of a CSV file, for each set of rows that share these keys."""
@@ -148,7 +138,7 @@ class Saved(Stored):
             z, H, sigma = np.hstack([points[2:] for points in parts])
             added = np.hstack([np.full(len(p.z), p.data_set == ADDED) for p in parts])
             return Table(z, H, sigma, name=data["name"]).changed({"added": added})
-        if rows := self.records("-residuals"):
+        if rows := self.residuals:
             z, H, sigma = np.array([(row["z"], row["H"], row["sigma"]) for row in rows]).T
             return Table(z, H, sigma, name=data["name"])
         is_bundled = data and data["name"] in NAMES and load(data["name"]).digest == data["sha256"]
@@ -202,9 +192,7 @@ class Saved(Stored):
         )
 
     def _scores(self, label: str, entry: Mapping[str, Any]) -> SavedScores:
-        found: dict[str, Any] = {
-            key: np.nan if value is None else value for key, value in entry.items()
-        }
+        found: dict[str, Any] = {key: np.nan if x is None else x for key, x in entry.items()}
         for key, error in found.pop("errors", {}).items():
             found[key] = Measured(found[key], np.nan if error is None else error)
         if "percentiles" in found:
@@ -216,16 +204,10 @@ class Saved(Stored):
 
     def summary(self) -> TextTable:
         if self.command not in OF_POSTERIORS:
-            records = self.records()
-            return TextTable(list(records[0]), [list(record.values()) for record in records])
-        return quantities.side_by_side({label: label for label in self.results}, self._column)
-
-    def _column(self, label: str) -> quantities.Cells:
-        parts = quantities.parameters, quantities.derived, quantities.chi2_by_part
-        cells = {
-            k: x for part in (*parts, quantities.criteria) for k, x in part(self[label]).items()
-        }
-        return cells | changes(self.settings["results"][label])
+            return TextTable.of_records(self.records())
+        table = quantities.in_full(self.results)
+        differences = quantities.side_by_side(self.settings["results"], changes)
+        return replace(table, rows=[*table.rows, *differences.rows])
 
     def provenance(self) -> list[str]:
         record = self.settings

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
-from analysis.posterior import Posterior
-from analysis.report.printable import Printable, finite
+from analysis.report.layers import PosteriorReport
+from analysis.report.printable import Report, finite
 from analysis.studies import accuracy, forecasting, leave_out, sensitivity
 from analysis.studies.mocks import RECIPES
 from analysis.support.text import TextTable, cell
@@ -34,9 +34,10 @@ def with_declined(
     return TextTable(header, rows, joined=joined)
 
 
-class ForecastReport(Printable[Posterior], forecasting.Forecast):
+class ForecastReport(PosteriorReport, forecasting.Forecast):
     """The result of `forecast`."""
 
+    command = "forecast"
     probe_role = "The forecast includes today's data from"
 
     @property
@@ -63,9 +64,10 @@ class ForecastReport(Printable[Posterior], forecasting.Forecast):
         return {"error": self.error}
 
 
-class SensitivityReport(Printable[sensitivity.Spread], sensitivity.Sensitivity):
+class SensitivityReport(Report[sensitivity.Spread], sensitivity.Sensitivity):
     """The result of `mrsa`."""
 
+    command = "mrsa"
     probe_role = _KEPT_WHOLE
 
     @property
@@ -101,9 +103,10 @@ class SensitivityReport(Printable[sensitivity.Spread], sensitivity.Sensitivity):
         }
 
 
-class InfluenceReport(Printable[leave_out.Shifts], leave_out.Influence):
+class InfluenceReport(Report[leave_out.Shifts], leave_out.Influence):
     """The result of `influence`."""
 
+    command = "influence"
     description = "H0 without these rows minus H0 with all rows, in km/s/Mpc."
     probe_role = _KEPT_WHOLE
 
@@ -149,8 +152,10 @@ class InfluenceReport(Printable[leave_out.Shifts], leave_out.Influence):
         return {"left_out": list(self.groups)}
 
 
-class AccuracyReport(Printable[accuracy.Recovery], accuracy.Accuracy):
+class AccuracyReport(Report[accuracy.Recovery], accuracy.Accuracy):
     """The result of `simulate`."""
+
+    command = "simulate"
 
     @property
     def description(self) -> str:

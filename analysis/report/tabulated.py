@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 import platform
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from functools import cache
 from importlib.metadata import version
 from typing import Any
@@ -12,12 +12,10 @@ from typing import Any
 from analysis import __version__
 from analysis.posterior import Band
 from analysis.report.chains import chain_files
-from analysis.report.layers import Layer, Points, curve, data_title, layers
-from analysis.report.printable import Printable
+from analysis.report.layers import Layer, Points, PosteriorReport, curve
+from analysis.report.printable import Report
 from analysis.report.reopened import ADDED, FORMAT
 from analysis.studies.accuracy import Accuracy
-from analysis.studies.fitting import Fit
-from analysis.studies.leave_out import Influence
 from analysis.studies.sensitivity import Sensitivity
 from analysis.support.cache import LIBRARIES
 from analysis.support.text import TextTable
@@ -35,35 +33,27 @@ def json_file(record: Mapping[str, Any]) -> bytes:
     return json.dumps({"format": FORMAT, **record, "versions": versions()}, indent=1).encode()
 
 
-def record_of(result: Printable[Any]) -> dict[str, Any]:
-    """What `--json` prints, with the words that the legends of posteriors need."""
-    if isinstance(result, Sensitivity | Influence | Accuracy):
-        return result.as_dict()
-    return result.as_dict() | {
-        "data_title": data_title(result.likelihood.table, result.likelihood.probes),
-        "titles": {label: layer.title for label, layer in layers(result).items()},
-    }
-
-
-def csv_of(records: Sequence[Mapping[str, object]]) -> str:
-    return TextTable(list(records[0]), [list(record.values()) for record in records]).csv()
-
-
-def number_files(result: Printable[Any], stem: str) -> dict[str, bytes]:
-    texts = {f"{stem}.csv": csv_of(result.records())}
-    if isinstance(result, Fit) and result.goodness:
-        texts["fit-residuals.csv"] = csv_of(result.goodness.records())
+def number_files(result: Report[Any], **more: object) -> dict[str, bytes]:
+    """The JSON, CSV and chain files of a result. `more` replaces or adds keys of the JSON."""
+    stem, record, texts = result.command, result.as_dict(), {}
+    tables = {stem: TextTable.of_records(result.records())}
     if isinstance(result, Sensitivity | Accuracy):
         columns = [answer.estimates.median for answer in result.results.values()]
         if len(columns[0]) <= _MAX_LISTED:
             rows = list(zip(*columns, strict=True))
-            texts[f"{stem}-H0.csv"] = TextTable(list(result.results), rows).csv()
-    elif not isinstance(result, Influence):
-        shown = layers(result)
-        texts[f"{stem}-bands.csv"] = _bands(shown).csv()
-        texts[f"{stem}-points.csv"] = _points(next(iter(shown.values()))).csv()
-        texts |= chain_files(result.results, "chain-" if stem == "fit" else f"{stem}-chain-")
-    return {name: text.encode() for name, text in texts.items()}
+            tables[f"{stem}-H0"] = TextTable(list(result.results), rows)
+    if isinstance(result, PosteriorReport):
+        shown = result.layers
+        record["data_title"] = result.data_title
+        record["titles"] = {label: layer.title for label, layer in shown.items()}
+        if result.residuals:
+            tables[f"{stem}-residuals"] = TextTable.of_records(result.residuals)
+        tables[f"{stem}-bands"] = _bands(shown)
+        tables[f"{stem}-points"] = _points(next(iter(shown.values())))
+        texts = chain_files(result.results, "chain-" if stem == "fit" else f"{stem}-chain-")
+    texts = {f"{name}.csv": table.csv() for name, table in tables.items()} | texts
+    files = {name: text.encode() for name, text in texts.items()}
+    return files | {f"{stem}.json": json_file(record | more)}
 
 
 def _bands(shown: Mapping[str, Layer]) -> TextTable:

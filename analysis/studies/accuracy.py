@@ -154,19 +154,8 @@ def simulate(
         scaled = with_fitted_errors(setup.likelihood, posterior).chronometers
         mocks = replace(mocks, H=mock_tables(scaled, truth, recipe, draws, seed).H)
     drawn = ProbeSimulator.of(probes, truth, seed) if probes and not real_probes else None
-    fitted, findings, assumptions = setup.fit_many(
-        [mocks], runner, DENSITY_LEVELS, draw_probes=drawn
-    )
-    found = {label: Recovery(truth.H0, estimates) for label, (_, estimates) in fitted.items()}
+    study = setup.fit_many([mocks], runner, DENSITY_LEVELS, draw_probes=drawn)
+    found = {label: Recovery(truth.H0, answers) for label, (_, answers) in study.results.items()}
     settings = {"true_H0": truth.H0, "truth": truth.name, "recipe": recipe, "draws": draws}
     settings |= {"real_probes": real_probes, "seed": seed}
-    return Accuracy(
-        setup.likelihood,
-        setup.lineup,
-        found,
-        findings,
-        assumptions,
-        settings,
-        truth=truth,
-        mocks=mocks,
-    )
+    return Accuracy.of(study, results=found, settings=settings, truth=truth, mocks=mocks)

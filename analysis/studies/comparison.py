@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from math import hypot
 from typing import NamedTuple, cast
 
@@ -104,30 +104,17 @@ def compare(
     lineup = methods("exact", model=chosen[0], priors=of_probes)
     data = Setup.of(table, lineup, probes, seed).likelihood
     cases = {m.name: (m.with_priors(taken), data) for m, taken in zip(chosen, own, strict=True)}
-    lineup, posteriors, findings, assumptions = fit_cases(cases, seed)
-    significance, unequal = against_baseline(posteriors, baseline)
-    return Comparison(
-        data,
-        lineup,
-        posteriors,
-        findings + unequal,
-        assumptions,
-        {"seed": seed},
-        baseline=baseline,
-        significance=significance,
-    )
+    return against_baseline(replace(fit_cases(cases, seed), settings={"seed": seed}), baseline)
 
 
-def against_baseline(
-    posteriors: Mapping[str, Posterior], baseline: str
-) -> tuple[dict[str, float | None], list[Finding]]:
-    """Each other model's significance, and findings on priors that differ from the baseline's."""
-    base, significance, findings = posteriors[baseline], {}, []
-    for name, posterior in posteriors.items():
+def against_baseline(fits: Result[Posterior], baseline: str) -> Comparison:
+    """Add each other model's significance, and findings on priors that are not the baseline's."""
+    base, significance, findings = fits[baseline], {}, list(fits.findings)
+    for name, posterior in fits.results.items():
         if name != baseline:
             significance[name] = _significance(posterior, base)
             findings += _different_priors(name, posterior, baseline, base)
-    return significance, findings
+    return Comparison.of(fits, findings=findings, baseline=baseline, significance=significance)
 
 
 def _significance(own: Posterior, base: Posterior) -> float | None:
@@ -197,10 +184,8 @@ def _different_priors(name: str, own: Posterior, baseline: str, base: Posterior)
     return [DifferentPriors(name, baseline, pairs, share if np.isfinite(share) else np.nan)]
 
 
-def fit_cases(
-    cases: Mapping[str, tuple[Model, Likelihood]], seed: int
-) -> tuple[Lineup, dict[str, Posterior], list[Finding], dict[str, str]]:
-    """The estimators, posteriors, findings and assumptions of models that have their own data."""
+def fit_cases(cases: Mapping[str, tuple[Model, Likelihood]], seed: int) -> Result[Posterior]:
+    """Fit and judge models that each have their own data. The result names those of the first."""
     estimators, posteriors, findings = {}, {}, list[Finding]()
     for label, (model, likelihood) in cases.items():
         try:
@@ -211,4 +196,5 @@ def fit_cases(
         findings += judge(label, estimator, likelihood, posterior)
         findings += [MethodWarning(label, text) for text in posterior.warnings]
     assumptions = {label: posterior.assumptions for label, posterior in posteriors.items()}
-    return Lineup(estimators), posteriors, findings, assumptions
+    (_, data), *_ = cases.values()
+    return Result(data, Lineup(estimators), posteriors, findings, assumptions)

@@ -181,7 +181,8 @@ def _headline(estimators: Mapping[str, Estimator]) -> str:
 
 
 def _assess(setup: Setup) -> Fit:
-    table, (posteriors, left_out) = setup.likelihood.table, setup.answers(setup.posterior)
+    result = setup.study(setup.posterior)
+    table, posteriors, found = setup.likelihood.table, result.results, list(result.findings)
     estimators = {label: setup.lineup.estimators[label] for label in posteriors}
     headline = _headline(estimators)
     free = (k for k, e in estimators.items() if e.is_model_free and not e.understates_error)
@@ -192,7 +193,6 @@ def _assess(setup: Setup) -> Fit:
         for label, p in posteriors.items()
         if not estimators[label].is_reference and p.assumptions in exact
     }
-    found, assumptions = setup.assess(posteriors)
     found += [Disagreement(k, c.shift, c.width) for k, c in checks.items() if not c.agrees]
     goodness, before = None, {}
     if table is not None:
@@ -206,12 +206,9 @@ def _assess(setup: Setup) -> Fit:
                 before[label] = setup.posterior(estimators[label], before=True).H0
             except InputError as reason:
                 found.append(NoAnswerBefore(label, reason))
-    return Fit(
-        setup.likelihood,
-        setup.lineup,
-        posteriors,
-        left_out + found,
-        assumptions,
+    return Fit.of(
+        result,
+        findings=found,
         headline=headline,
         model_free=model_free,
         checks=checks,

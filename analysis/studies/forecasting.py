@@ -90,8 +90,7 @@ def forecast(
     cases = {label: (cosmology, today.with_table(t)) for label, t in surveys.items()}
     settings = {"count": int(count), "precision": precision, "z_range": z_range}
     settings |= {"systematics": systematics, "true_H0": truth["H0"].item(), "seed": seed}
-    _, shown = cases.get(WITH, cases[WITHOUT])
-    return Forecast(shown, *fit_cases(cases, seed), settings)
+    return Forecast.of(fit_cases(cases, seed), settings=settings)
 
 
 def _surveys(
@@ -117,7 +116,5 @@ def _surveys(
         raise InputError(f"a shared error is a fraction between 0 and 1, not {systematics}")
     shared = systematics * curve(plain.z)
     survey = plain.with_covariance(plain.covariance + np.outer(shared, shared))
-    return {
-        WITH: survey.with_note(f"All rows share an error of {systematics:.1%}."),
-        WITHOUT: plain,
-    }
+    note = f"All rows share an error of {systematics:.1%}."
+    return {WITH: survey.with_note(note), WITHOUT: plain}

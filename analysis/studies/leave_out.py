@@ -65,9 +65,6 @@ def influence(
     rows_to_drop(table, "all", len(table), len(table) - max(map(len, groups.values())))
     setup = as_setup(table, methods, probes, seed)
     parts, places = leaving_out(table, list(groups.values()))
-    fitted, findings, assumptions = setup.fit_many(parts, runner, MEDIAN, order=places)
-    results = {label: Shifts(full, found.median - full) for label, (full, found) in fitted.items()}
-    settings = {"by": by, "seed": seed}
-    return Influence(
-        setup.likelihood, setup.lineup, results, findings, assumptions, settings, groups=groups
-    )
+    study = setup.fit_many(parts, runner, MEDIAN, order=places)
+    shifts = {k: Shifts(full, found.median - full) for k, (full, found) in study.results.items()}
+    return Influence.of(study, results=shifts, settings={"by": by, "seed": seed}, groups=groups)

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
-from typing import Any, Generic, TypeVar
+from dataclasses import dataclass, field, fields
+from typing import Any, Generic, Self, TypeVar
 
 from analysis.errors import choose
 from analysis.estimators.lineup import Lineup
@@ -34,6 +34,11 @@ class Result(Generic[Answer]):
     findings: Sequence[Finding]
     assumptions: Mapping[str, str]
     settings: Mapping[str, Any] = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, result: Result[Any], **changes: Any) -> Self:
+        """This kind of result, with the fields of a more general one and these `changes`."""
+        return cls(**{f.name: getattr(result, f.name) for f in fields(result)} | changes)
 
     def __getitem__(self, label: str) -> Answer:
         return choose(self.results, label, "result")

@@ -111,9 +111,7 @@ def mrsa(
         subsets, distinct = Batch.of(table, dropped), Batch.of(table, unique)
     setup = as_setup(table, methods, probes, seed)
     levels = MEDIAN if draws == "all" else (0.16, 0.5, 0.84)
-    fitted, findings, assumptions = setup.fit_many([distinct], runner, levels, order=order)
-    spreads = {label: Spread(*found) for label, found in fitted.items()}
+    study = setup.fit_many([distinct], runner, levels, order=order)
+    spreads = {label: Spread(*found) for label, found in study.results.items()}
     settings |= {"draws": draws, "always": always, "seed": seed}
-    return Sensitivity(
-        setup.likelihood, setup.lineup, spreads, findings, assumptions, settings, subsets=subsets
-    )
+    return Sensitivity.of(study, results=spreads, settings=settings, subsets=subsets)

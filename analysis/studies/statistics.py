@@ -33,11 +33,12 @@ def central_ranges(values: Array) -> Array:
 
 def mode(values: Array) -> float:
     """The peak of a Gaussian kernel density estimate with Scott's bandwidth."""
+    from scipy.ndimage import gaussian_filter1d
+
     bandwidth = values.std(ddof=1) * len(values) ** -0.2 if len(values) > 1 else 0
     if bandwidth < 1e-9:
         return float(values[0]) if len(values) else np.nan
     counts, edges = np.histogram(values, 4096)
-    reach = int(min(5 * bandwidth / (edges[1] - edges[0]), 4095))
-    kernel = np.exp(-0.5 * (np.arange(-reach, reach + 1) * (edges[1] - edges[0]) / bandwidth) ** 2)
-    peak = np.convolve(np.pad(counts, reach), kernel, mode="valid").argmax()
+    width = bandwidth / (edges[1] - edges[0])
+    peak = gaussian_filter1d(counts.astype(float), width, mode="constant", truncate=5).argmax()
     return float(edges[peak : peak + 2].mean())

@@ -17,7 +17,7 @@ from analysis.posterior import MEDIAN, Posterior
 from analysis.studies.findings import Declined, Finding, MethodWarning, Unanswered
 from analysis.studies.judgement import judge
 from analysis.studies.outliers import fit_or_blame_rows
-from analysis.studies.result import Answer
+from analysis.studies.result import Answer, Result
 from analysis.studies.runner import DrawProbes, Runner, Tables, chunks
 from analysis.tables.batch import Batch
 from analysis.tables.table import Table
@@ -54,9 +54,8 @@ class Setup:
             except OutOfReach as reason:
                 declined.append(Declined(label, reason))
                 if not self.lineup.optional or len(declined) == len(self.lineup.estimators):
-                    raise OutOfReach(
-                        "; ".join(f"{d.label}: {d.reason}" for d in declined)
-                    ) from None
+                    reasons = "; ".join(f"{d.label}: {d.reason}" for d in declined)
+                    raise OutOfReach(reasons) from None
         return answers, [*declined]
 
     def posterior(self, estimator: Estimator, *, before: bool = False) -> Posterior:
@@ -73,14 +72,14 @@ class Setup:
             raise outcome
         return outcome
 
-    def assess(self, labels: Iterable[str]) -> tuple[list[Finding], dict[str, str]]:
-        """The findings on those methods' fits of the real data, and what each fit assumes.
+    def study(self, ask: Callable[[Estimator], Answer]) -> Result[Answer]:
+        """What `ask` gives for each estimator, with the findings on its fit of the real data.
 
         Methods with the same assumptions share one posterior, so only the foremost is judged.
         """
-        findings: list[Finding] = []
-        estimators, assumptions = self.lineup.estimators, dict.fromkeys(labels, "")
-        for label in sorted(assumptions, key=lambda label: estimators[label].precedence):
+        answers, findings = self.answers(ask)
+        estimators, assumptions = self.lineup.estimators, dict.fromkeys(answers, "")
+        for label in sorted(answers, key=lambda label: estimators[label].precedence):
             posterior = self.posterior(estimator := estimators[label])
             if posterior.assumptions not in assumptions.values():
                 if label not in self._judgements:
@@ -89,7 +88,7 @@ class Setup:
                 findings += self._judgements[label]
             findings += [MethodWarning(label, text) for text in posterior.warnings]
             assumptions[label] = posterior.assumptions
-        return findings, assumptions
+        return Result(self.likelihood, self.lineup, answers, findings, assumptions)
 
     def fit_many(
         self,
@@ -99,8 +98,8 @@ class Setup:
         *,
         order: Array | None = None,
         draw_probes: DrawProbes | None = None,
-    ) -> tuple[dict[str, tuple[float, Estimates]], list[Finding], dict[str, str]]:
-        """Each method's H0 for the real table and those of all `parts`, and what `assess` gives.
+    ) -> Result[tuple[float, Estimates]]:
+        """Each method's H0 for the real table, and its estimates for the tables of all `parts`.
 
         The real data are fitted first, so that a study of what `fit` would refuse is refused too.
         `order` gives each of the study's tables its index among the parts, laid end to end.
@@ -124,9 +123,10 @@ class Setup:
             return full, found if order is None else found[order]
 
         self.answers(check_size)  # A study that is too large is refused before any slow work.
-        answers, left_out = self.answers(ask)
-        findings, assumptions = self.assess(answers)
-        for label, (_, found) in answers.items():
-            if declined := int(found.declined.sum()):
-                findings.append(Unanswered(label, declined, len(found)))
-        return answers, left_out + findings, assumptions
+        result = self.study(ask)
+        unanswered = [
+            Unanswered(label, int(found.declined.sum()), len(found))
+            for label, (_, found) in result.results.items()
+            if found.declined.any()
+        ]
+        return replace(result, findings=[*result.findings, *unanswered])

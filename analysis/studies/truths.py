@@ -78,10 +78,8 @@ def gp_truth(data: Data) -> Truth:
     from analysis.estimators.gp.estimator import GP
 
     likelihood = Likelihood.of(data)
-    table, grid = (
-        likelihood.chronometers,
-        np.linspace(0, 1.5 * likelihood.z_max + 0.5, _GRID_POINTS),
-    )
+    table = likelihood.chronometers
+    grid = np.linspace(0, 1.5 * likelihood.z_max + 0.5, _GRID_POINTS)
     try:
         is_best_fit, fitted = True, fit_one(GP(marginalise=False), likelihood)
     except OutOfReach:

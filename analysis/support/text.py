@@ -138,6 +138,11 @@ class TextTable:
     formats: Mapping[str, str] = field(default_factory=dict, kw_only=True)
     joined: Sequence[str] = field(default=(), kw_only=True)
 
+    @classmethod
+    def of_records(cls, records: Sequence[Mapping[str, object]]) -> TextTable:
+        """From dictionaries that have the same keys, one for each row."""
+        return cls(list(records[0]), [list(record.values()) for record in records])
+
     def cells(self) -> list[list[str | Number]]:
         specs = [self.formats.get(heading) for heading in self.header]
         return [[cell(*pair) for pair in zip(row, specs, strict=True)] for row in self.rows]

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import textwrap
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import partial
 from itertools import cycle
 from typing import Any, NamedTuple, overload
 
@@ -12,17 +14,13 @@ from analysis.errors import InputError, choose
 from analysis.posterior import Posterior
 from analysis.report.figures import curves, posteriors, probes, simulations, style, subsets
 from analysis.report.figures.style import Picture, styled
-from analysis.report.layers import MAGNITUDES, TITLES, Layer, data_title, layers, title
+from analysis.report.layers import Layer, PosteriorReport, in_words, title
+from analysis.report.printable import Printable
 from analysis.report.reopened import OF_POSTERIORS, Saved
-from analysis.report.run.overview import Overview, layers_of
-from analysis.studies.accuracy import Accuracy
-from analysis.studies.fitting import Fit
-from analysis.studies.leave_out import Influence
-from analysis.studies.result import Result
-from analysis.studies.sensitivity import Sensitivity
+from analysis.report.run.overview import Overlay, Overview
 from analysis.tables.table import Table
 
-Subject = Table | Posterior | Result[Any] | Saved | Overview | Mapping[str, Any]
+Subject = Table | Posterior | Printable | Mapping[str, Any]
 BANDS = {
     "H": "The expansion rate H(z)",
     "q": "The deceleration q(z)",
@@ -33,82 +31,88 @@ BANDS = {
     "D_H": "The Hubble distance c / H",
     "mu": "The distance modulus",
 }
+_OF_PROBES = {
+    "bao": (probes.bao, "BAO distances"),
+    "supernovae": (probes.hubble_diagram, "The Hubble diagram, in bins of redshift"),
+}
+_COLUMN_CHARACTERS = 58
 
 
 class Drawing(NamedTuple):
-    """A figure yet to be drawn. One with a single panel can also be drawn `on` given axes.
+    """A figure yet to be drawn.
 
-    The `heading` stands above its legend, and names what all of the entries share.
+    Attributes:
+        draw: Makes the figure from the `arguments`. If the figure is a single panel of a given
+            `height`, this takes the axes first, so that it can also draw on the user's own.
+        heading: Stands above the legend, and names what all of its entries share.
     """
 
     caption: str
-    draw: Callable[..., Picture]
+    draw: Callable[..., Any]
     arguments: tuple[Any, ...]
-    on: Callable[..., None] | None = None
+    height: float | None = None
     heading: str = ""
 
     @styled
     def picture(self) -> Picture:
-        figure = self.draw(*self.arguments)
+        draw = partial(style.single_panel, self.height, self.draw) if self.height else self.draw
+        figure: Picture = draw(*self.arguments)
         if self.heading:
-            style.head_legend(figure, self.heading)
+            heading = textwrap.fill(self.heading, _COLUMN_CHARACTERS)
+            figure.legends[0].set_title(style.plain(heading))
+            style.clear_legend(figure)
         return figure
 
 
 def drawings(subject: Subject, parameters: Sequence[str] = ()) -> dict[str, Drawing]:
     """The figures that go with a table or a result, by name, the main one first."""
-    command = subject.command if isinstance(subject, Saved) else None
-    study: Any = subject
-    found: dict[str, Drawing] = {}
-    if isinstance(subject, Table):
-        caption = "The measurements, with 1σ errors."
-        return {"points": Drawing(caption, curves.measurements, (subject,), curves.draw_points)}
-    if isinstance(subject, Sensitivity) or command == "mrsa":
-        return {"histograms": Drawing("H0 over the subsets.", subsets.histograms, ({"": study},))}
-    if isinstance(subject, Influence) or command == "influence":
-        return {"shifts": Drawing("The shift in H0 on leaving rows out.", subsets.shifts, (study,))}
-    if isinstance(subject, Accuracy) or command == "simulate":
-        caption = "How often each method's intervals held the true H0, with 1σ Monte Carlo errors."
-        mock = Drawing("The first mock beside the data.", simulations.first_mock, (study,))
-        return {
-            "H0": Drawing("H0 from each mock.", simulations.recoveries, (study,)),
-            "coverage": Drawing(caption, simulations.intervals_held, (study,)),
-        } | ({} if command else {"mock": mock})
-    if isinstance(subject, Overview):
-        labels = subject.settings["overlay"]
-        for model in subject.models:
-            own = of_model(
-                subject.of_model(model), model, labels, parameters or subject.panels(model)
-            )
-            found |= {f"{model}-{name}": drawing for name, drawing in own.items()}
-        return found
-    found = overlaid(list(_layers(subject)), _heading(subject), parameters)
-    if isinstance(subject, Posterior):
-        return dict(sorted(found.items(), key=lambda item: item[0] != "corner"))
-    if isinstance(subject, Fit | Saved) and (rows := _residual_rows(subject)):
-        caption = f"Residuals about the fit of {subject.headline}, with 1σ errors."
-        found["residuals"] = Drawing(caption, curves.residuals_of, (rows,), curves.draw_residuals)
+    match subject:
+        case Table():
+            caption = "The measurements, with 1σ errors."
+            return {"points": Drawing(caption, curves.draw_points, (subject,), height=2.5)}
+        case Overview():
+            return {
+                f"{model}-{name}": drawing
+                for model in subject.models
+                for name, drawing in of_model(subject.overlay(model, parameters)).items()
+            }
+        case Printable(command="mrsa"):
+            caption = "H0 over the subsets."
+            return {"histograms": Drawing(caption, subsets.histograms, ({"": subject},))}
+        case Printable(command="influence"):
+            caption = "The shift in H0 on leaving rows out."
+            return {"shifts": Drawing(caption, subsets.shifts, (subject,))}
+        case Printable(command="simulate"):
+            return _of_mocks(subject)
+        case PosteriorReport() | Saved():
+            found = overlaid(list(_layers(subject)), subject.data_title, parameters)
+            if rows := subject.residuals:
+                headline, height = next(iter(subject.layers)), curves.RESIDUALS_HEIGHT
+                caption = f"Residuals about the fit of {headline}, with 1σ errors."
+                found["residuals"] = Drawing(caption, curves.draw_residuals, (rows,), height)
+            return found
+    found = overlaid(list(_layers(subject)), "", parameters)
+    main = "corner" if isinstance(subject, Posterior) else "H0"
+    return dict(sorted(found.items(), key=lambda item: item[0] != main))
+
+
+def _of_mocks(study: Printable) -> dict[str, Drawing]:
+    caption = "How often each method's intervals held the true H0, with 1σ Monte Carlo errors."
+    found = {
+        "H0": Drawing("H0 from each mock.", simulations.recoveries, (study,)),
+        "coverage": Drawing(caption, simulations.intervals_held, (study,)),
+    }
+    if not isinstance(study, Saved):  # The mocks themselves are not saved.
+        found["mock"] = Drawing("The first mock beside the data.", simulations.first_mock, (study,))
     return found
 
 
-def of_model(
-    fits: Mapping[str, Saved], model: str, labels: Sequence[str], parameters: Sequence[str]
-) -> dict[str, Drawing]:
-    """One model's fits overlaid. Each of the `labels` has the same colour for every model."""
-    looks = style.dashed(style.looks(dict(zip(labels, cycle(style.COLOURS), strict=False))))
-    return overlaid(layers_of(fits), TITLES.get(model, model), parameters, looks)
-
-
-def _residual_rows(result: Fit | Saved) -> list[dict[str, Any]]:
-    if isinstance(result, Saved):
-        return result.records("-residuals")
-    return result.goodness.records() if result.goodness else []
-
-
-def _heading(subject: Subject) -> str:
-    if isinstance(subject, Result):
-        return data_title(subject.likelihood.table, subject.likelihood.probes)
-    return subject.data_title if isinstance(subject, Saved) else ""
+def of_model(overlay: Overlay) -> dict[str, Drawing]:
+    """One model's fits overlaid. Each combination of data has the same colour for every model."""
+    model, fits, panels = overlay
+    looks = style.dashed(style.looks(dict(zip(dict(fits), cycle(style.COLOURS), strict=False))))
+    shown = [Layer.of(label, saved[model]) for label, saved in fits if saved]
+    return overlaid(shown, in_words(model), panels, looks)
 
 
 def _layers(subject: Any) -> Iterator[Layer]:
@@ -117,16 +121,11 @@ def _layers(subject: Any) -> Iterator[Layer]:
         yield Layer.of(title(subject.method, subject.method, model), subject)
     elif isinstance(subject, Mapping):
         for label, item in subject.items():
-            own = [layer for layer in _layers(item) if not layer.repeats]
-            words = TITLES.get(str(label), str(label))
+            own, words = [x for x in _layers(item) if not x.repeats], in_words(str(label))
             for layer in own:
                 yield layer._replace(title=f"{words}: {layer.title}" if len(own) > 1 else words)
-    elif isinstance(subject, Saved) and subject.command in OF_POSTERIORS:
+    elif isinstance(subject, PosteriorReport | Saved) and subject.command in OF_POSTERIORS:
         yield from subject.layers.values()
-    elif isinstance(subject, Result) and not isinstance(
-        subject, Sensitivity | Influence | Accuracy
-    ):
-        yield from layers(subject).values()
     else:
         raise InputError(f"cannot draw a {type(subject).__name__} as a posterior")
 
@@ -145,8 +144,9 @@ def overlaid(
 
     found = {}
     if scaled := {x.title: x.posterior for x in shown if x.posterior.measures_H0}:
-        caption, arguments = "H0, with 68% (thick) and 95% intervals.", (scaled, False, looks)
-        found["H0"] = Drawing(caption, posteriors.intervals, arguments, posteriors.draw_intervals)
+        caption = "H0, with 68% (thick) and 95% intervals."
+        height = posteriors.intervals_height(len(scaled))
+        found["H0"] = Drawing(caption, posteriors.draw_intervals, (scaled, False, looks), height)
     drawn = {layer.title: layer.posterior for layer in shown if len(layer.posterior.samples)}
     if names := posteriors.panel_names(drawn, parameters):
         others = {k: None for p in drawn.values() for k in p.parameters if k not in names}
@@ -157,7 +157,7 @@ def overlaid(
         if banded := having(quantity):
             caption = f"{name}, with 68%{' and 95%' * (len(banded) == 1)} bands."
             on_table = (max(tables, key=len, default=None), banded, quantity, looks)
-            found[quantity] = Drawing(caption, curves.bands, on_table, curves.draw_bands)
+            found[quantity] = Drawing(caption, curves.draw_bands, on_table, curves.BANDS_HEIGHT)
     if banded := having("mu"):
         caption = "The comoving distance, the Hubble distance and the distance modulus (68% bands)."
         found["distances"] = Drawing(caption, curves.distances, (banded, looks))
@@ -168,23 +168,17 @@ def overlaid(
 def _of_probes(shown: Sequence[Layer], looks: style.Looks) -> dict[str, Drawing]:
     """A figure for each set of BAO and each supernova sample, with the fits that used it."""
     found = {}
-    for kind, draw, caption in (
-        ("bao", probes.bao, "BAO distances"),
-        ("supernovae", probes.hubble_diagram, "The Hubble diagram, in bins of redshift"),
-    ):
-        groups: dict[tuple[Any, ...], list[Layer]] = {}
+    for kind, (draw, caption) in _OF_PROBES.items():
+        groups: dict[tuple[bytes, ...], list[Layer]] = {}
         for layer in shown:
-            own = [
-                p for p in layer.points if (p.quantity in MAGNITUDES.values()) != (kind == "bao")
-            ]
+            own = [points for points in layer.points if points.kind == kind]
             if own and own[0].quantity in layer.quantities:
                 same_data = tuple(points.value.tobytes() for points in own)
                 groups.setdefault(same_data, []).append(layer._replace(points=own))
         for count, group in enumerate(groups.values(), start=1):
-            text = (
-                f"{caption}, with 68% bands. Residuals are about the best fit ({group[0].title})."
-            )
-            found[kind + f"-{count}" * (count > 1)] = Drawing(text, draw, (group, looks))
+            first = group[0].title
+            text = f"{caption}, with 68% bands. Residuals are about the best fit ({first})."
+            found[kind if count == 1 else f"{kind}-{count}"] = Drawing(text, draw, (group, looks))
     return found
 
 
@@ -224,7 +218,7 @@ def plot(
         raise InputError("parameters are chosen only for the figure corner")
     if ax is None:
         return drawing.picture()
-    if drawing.on is None:
+    if drawing.height is None:
         raise InputError("this figure takes no axes; draw on those of the figure that is returned")
-    drawing.on(ax, *drawing.arguments)
+    drawing.draw(ax, *drawing.arguments)
     return ax

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from functools import partial
 from itertools import cycle
 from typing import Any
 
@@ -18,6 +19,7 @@ from analysis.report.layers import STEPS, curve
 from analysis.studies.goodness import Goodness
 from analysis.tables.table import Table
 
+BANDS_HEIGHT, RESIDUALS_HEIGHT = 2.6, 2.2  # inches
 _CROWD = 30  # With more points than this, each is drawn fainter.
 _AXES = {name: f"${symbol}$" for name, symbol in LABELS.items()} | {
     "H": style.H_AXIS,
@@ -51,8 +53,7 @@ def draw_points(
 def measurements(table: Table, by: str | None = None) -> Picture:
     """The table, with one marker for each value of the column `by`."""
     if by is None:
-        draw_points((figure := canvas()).subplots(), table)
-        return figure
+        return style.single_panel(2.5, draw_points, table)
     names = np.array(table.columns[by])
     groups = list(dict.fromkeys(names.tolist()))
     axes = (figure := canvas(2.4 + 0.07 * len(groups))).subplots()
@@ -73,6 +74,7 @@ def draw_bands(
     quantity: str = "H",
     looks: Looks | None = None,
 ) -> None:
+    """H(z) over the data, or another curve. One posterior gets 68% and 95% bands, several 68%."""
     for label, look in style.line_looks(posteriors, looks).items():
         (z, band, _), colour = curve(posteriors[label], quantity), look["color"]
         if len(posteriors) == 1:
@@ -88,17 +90,7 @@ def draw_bands(
     axes.set(xlabel=style.Z_AXIS, ylabel=_AXES[quantity])
 
 
-@styled
-def bands(
-    table: Table | None,
-    posteriors: Mapping[str, Posterior],
-    quantity: str = "H",
-    looks: Looks | None = None,
-) -> Picture:
-    """H(z) over the data, or another curve. One posterior gets 68% and 95% bands, several 68%."""
-    draw_bands(axes := (figure := canvas(2.6)).subplots(), table, posteriors, quantity, looks)
-    style.legend_above(figure, axes)
-    return figure
+bands = partial(style.single_panel, BANDS_HEIGHT, draw_bands)
 
 
 @styled
@@ -125,13 +117,6 @@ def draw_residuals(axes: Axes, rows: Sequence[Mapping[str, Any]]) -> None:
     axes.set(ylabel=f"Measured − fitted $H$\n{style.UNIT}")
 
 
-@styled
-def residuals_of(rows: Sequence[Mapping[str, Any]]) -> Picture:
-    draw_residuals(axes := (figure := canvas(2.2)).subplots(), rows)
-    style.legend_above(figure, axes)
-    return figure
-
-
 def residuals(goodness: Goodness) -> Picture:
     """Each row about the fitted curve."""
-    return residuals_of(goodness.records())
+    return style.single_panel(RESIDUALS_HEIGHT, draw_residuals, goodness.records())

@@ -17,7 +17,7 @@ from scipy.ndimage import gaussian_filter
 from analysis.arrays import Array
 from analysis.posterior import Posterior
 from analysis.report.figures import style
-from analysis.report.figures.style import Looks, Picture, canvas, plain, styled
+from analysis.report.figures.style import Looks, Picture, plain, styled
 from analysis.support.latex import symbol_of
 from analysis.tables.published import published
 
@@ -51,6 +51,7 @@ def draw_intervals(
     by_method: bool = False,
     looks: Looks | None = None,
 ) -> None:
+    """68% and 95% intervals of H0 beside Planck and SH0ES, coloured by result or by method."""
     draw_anchors(axes)
     colouring = {label: p.method if by_method else label for label, p in posteriors.items()}
     looks = looks or style.looks({colouring[label]: p.method for label, p in posteriors.items()})
@@ -62,15 +63,13 @@ def draw_intervals(
     axes.set(xlabel=style.H0_AXIS, ylim=(len(posteriors) - 0.4, -0.5))
 
 
-@styled
-def intervals(
-    posteriors: Mapping[str, Posterior], by_method: bool = False, looks: Looks | None = None
-) -> Picture:
-    """68% and 95% intervals of H0 beside Planck and SH0ES, coloured by result or by method."""
-    axes = (figure := canvas(0.95 + 0.23 * len(posteriors))).subplots()
-    draw_intervals(axes, posteriors, by_method, looks)
-    style.legend_above(figure, axes)
-    return figure
+def intervals_height(count: int) -> float:
+    return 0.95 + 0.23 * count
+
+
+def intervals(posteriors: Mapping[str, Posterior], by_method: bool = False) -> Picture:
+    height = intervals_height(len(posteriors))
+    return style.single_panel(height, draw_intervals, posteriors, by_method)
 
 
 def _columns(posterior: Posterior, names: Sequence[str]) -> dict[str, Array]:

@@ -14,7 +14,7 @@ from analysis.arrays import Array
 from analysis.posterior import Posterior
 from analysis.report.figures import style
 from analysis.report.figures.style import Looks, Picture, canvas, plain, styled
-from analysis.report.layers import TITLES, Layer, Points, curve
+from analysis.report.layers import Layer, Points, curve, in_words
 
 # Each quantity's symbol, and the power of z by which it is divided to fit on one panel.
 _BAO = {
@@ -65,7 +65,7 @@ def _draw(
     markers = dict(zip(dict.fromkeys(p.data_set for p in sets), cycle("os^vD"), strict=False))
     for name, _, at, value, error in (p for p in sets if p.quantity == quantity):
         mark: dict[str, Any] = {"fmt": markers[name], "color": style.INK, "ms": 2.5, "lw": 0.6}
-        middle, label = residual(value, at), plain(TITLES.get(name, name))
+        middle, label = residual(value, at), plain(in_words(name))
         lower.errorbar(at, middle, residual(value + error, at) - middle, label=label, **mark)
         if power is not None:
             upper.errorbar(at, value / at**power, error / at**power, **mark)

@@ -4,10 +4,10 @@ their labels can also be read on a phone."""
 from __future__ import annotations
 
 import io
-import textwrap
 from collections.abc import Callable, Mapping
 from functools import wraps
 from itertools import cycle
+from pathlib import Path
 from typing import Any, ParamSpec, TypeVar
 
 from matplotlib import style
@@ -37,30 +37,8 @@ _LOOKS = {method: (COLOURS[method], _MARKERS[method]) for method in COLOURS}
 _PLAIN = {"plain-emcee": "emcee", "plain-gp": "gp-opt", "plain-maf": "maf"}
 _SPARE = [("#999933", "<"), ("#444444", "P"), ("#882255", ">"), ("#E69F00", "X"), ("#88CCEE", "h")]
 _SCREEN_PIXELS_PER_INCH = 160
-_COLUMN_CHARACTERS = 58
 _LINE = 0.14  # The height in inches of a line of a legend.
-
-_STYLE: dict[Any, Any] = {
-    "font.family": ["STIXGeneral", "DejaVu Sans"],  # both come with matplotlib
-    "mathtext.fontset": "stix",
-    "font.size": 9,
-    **dict.fromkeys(["axes.titlesize", "figure.labelsize"], 9),
-    **dict.fromkeys(["xtick.labelsize", "ytick.labelsize", "legend.fontsize"], 8),
-    "legend.title_fontsize": 8,
-    **dict.fromkeys(["axes.linewidth", "xtick.major.width", "ytick.major.width"], 0.6),
-    **dict.fromkeys(["xtick.major.size", "ytick.major.size", "axes.titlepad"], 3),
-    **dict.fromkeys(["axes.spines.top", "axes.spines.right", "legend.frameon"], False),
-    "axes.formatter.useoffset": False,
-    "legend.columnspacing": 1,
-    "legend.handlelength": 1.6,
-    "legend.handletextpad": 0.4,
-    "legend.labelspacing": 0.25,
-    "lines.linewidth": 1.1,
-    "lines.markersize": 3,
-    "lines.markeredgewidth": 0.6,
-    "pdf.fonttype": 42,  # embedded TrueType; journals refuse matplotlib's default, Type 3
-    "savefig.dpi": 300,
-}
+_STYLE = Path(__file__).with_name("journal.mplstyle")
 
 Looks = Mapping[str, dict[str, Any]]  # The colour, marker and dashes of each label.
 Arguments = ParamSpec("Arguments")
@@ -102,17 +80,23 @@ class Picture(Figure):
         self.savefig(file, format=kind, metadata=metadata)
         return file.getvalue()
 
-    @property
-    def screen_width(self) -> int:
-        """The CSS pixels at which its labels match the text of a page."""
-        return round(self.get_figwidth() * _SCREEN_PIXELS_PER_INCH)
-
     def _repr_png_(self) -> tuple[bytes, dict[str, int]]:
-        return self.png(), {"width": self.screen_width}
+        """At the width in CSS pixels at which its labels match the text of a page."""
+        return self.png(), {"width": round(self.get_figwidth() * _SCREEN_PIXELS_PER_INCH)}
 
 
 def canvas(height: float = 2.5, width: float = COLUMN) -> Picture:
     return Picture(figsize=(width, height), layout="constrained")
+
+
+@styled
+def single_panel(height: float, draw: Callable[..., None], *arguments: Any, **more: Any) -> Picture:
+    """A figure on whose one pair of axes `draw` is called, with any legend above them."""
+    axes = (figure := canvas(height)).subplots()
+    draw(axes, *arguments, **more)
+    legend_above(figure, axes)
+    figure.drawn_by = draw
+    return figure
 
 
 def plain(text: str) -> str:
@@ -154,19 +138,13 @@ def legend_entries(*panels: Axes) -> dict[str, Any]:
 
 def legend_above(figure: Figure, *panels: Axes) -> None:
     """The panels' entries, where they hide nothing, in as many columns as fit."""
-    entries = legend_entries(*panels)
+    if not (entries := legend_entries(*panels)):
+        return
     # An inch holds about 17 characters, and a handle is as wide as 7.
     columns = max(1, int(17 * figure.get_figwidth() / (7 + max(map(len, entries)))))
     figure.legend(entries.values(), entries, loc="outside upper center", ncols=columns)
     # A figure's own height allows for two lines of its legend.
     figure.set_figheight(figure.get_figheight() + _LINE * max(0, len(entries) / columns - 2))
-
-
-def head_legend(figure: Figure, heading: str) -> None:
-    """Name above the legend what all its entries share."""
-    (legend,) = figure.legends
-    legend.set_title(plain(textwrap.fill(heading, _COLUMN_CHARACTERS)))
-    clear_legend(figure)
 
 
 def clear_legend(figure: Figure) -> None:

@@ -2,49 +2,36 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
-from typing import Any
+import json
 
 from analysis.report.chains import file_stems
-from analysis.report.folder import PAGE
-from analysis.report.layers import TITLES
-from analysis.report.reopened import Saved
-from analysis.report.run.overview import Overview
-from analysis.report.run.remembering import Files, remembered
-from analysis.report.tabulated import csv_of
+from analysis.report.folder import PAGE, Files
+from analysis.report.layers import in_words
+from analysis.report.run.overview import Overlay, Overview
+from analysis.report.run.remembering import remembered
 from analysis.report.web_page import Image, Section, render
+from analysis.support.text import TextTable
 
 _TWO_COLUMNS = 500  # The width of a journal's page in points.
 
 
 def bundle(result: Overview, jobs: int | None = None) -> Files:
     """Every file of the folder, with the page first."""
-    record = result.settings
+    record, files = result.settings, dict(result.files)
+    files["run.tex"] = result.grid().latex(_TWO_COLUMNS).encode()
+    files["run.csv"] = TextTable.of_records(result.records()).csv().encode()
     tasks = {
-        (model, kind): (
-            result.of_model(model),
-            model,
-            record["overlay"],
-            result.panels(model),
-            kind,
-        )
-        for model in result.models
+        (model, kind): (result.overlay(model), kind, f"figures/{stem}")
+        for model, stem in file_stems(result.models).items()
         for kind in record["figures"]
     }
-    drawn, _ = remembered("figures", _draw, tasks, _inputs, jobs)
-
-    files = dict(result.files)
-    files["run.tex"] = result.grid().latex(_TWO_COLUMNS).encode()
-    files["run.csv"] = csv_of(result.records()).encode()
+    images: dict[str, list[Image]] = {}
+    for (model, _), drawn in remembered("figures", _draw, tasks, jobs)[0].items():
+        for root, caption in json.loads(drawn.pop("captions")).items():
+            images.setdefault(model, []).append(Image.of(caption, drawn[f"{root}.png"], root))
+        files |= drawn
     sections = [Section("Every model against every combination", tables=[result.summary()])]
-    for model, stem in file_stems(result.models).items():
-        images = []
-        for found in (drawn[model, kind] for kind in record["figures"]):
-            for name in (path.removesuffix(".png") for path in found if path.endswith(".png")):
-                root = f"figures/{stem}-{name}"
-                files |= {f"{root}.{kind}": found[f"{name}.{kind}"] for kind in ("pdf", "png")}
-                images.append(Image.of(found[name].decode(), files[f"{root}.png"], root))
-        sections += [Section(TITLES.get(model, model), images=images)] * bool(images)
+    sections += [Section(in_words(model), images=own) for model, own in images.items()]
     notes = [
         *result.provenance(),
         f"To repeat this with seed {record['seed']}, put your own data files where "
@@ -58,19 +45,13 @@ def bundle(result: Overview, jobs: int | None = None) -> Files:
     return {PAGE: page, **files}
 
 
-def _inputs(task: tuple[Any, ...]) -> object:
-    """A fit's JSON changes whenever any of its numbers do."""
-    return [(label, saved.files["compare.json"]) for label, saved in task[0].items()], task[1:]
-
-
-def _draw(
-    fits: Mapping[str, Saved], model: str, labels: Sequence[str], panels: Sequence[str], kind: str
-) -> Files:
-    """A model's figures of one kind. The file without an extension holds the caption."""
+def _draw(overlay: Overlay, kind: str, stem: str) -> Files:
+    """A model's figures of one kind, such as `bao` and `bao-2`, and a file of their captions."""
     from analysis.report.figures import of_model
 
-    files = {"kind": kind.encode()}  # The cache keeps nothing empty, and there may be no figure.
-    for name, drawing in of_model(fits, model, labels, panels).items():
+    files, captions = Files(), {}
+    for name, drawing in of_model(overlay).items():
         if name.partition("-")[0] == kind:
-            files |= drawing.picture().files(name) | {name: drawing.caption.encode()}
-    return files
+            files |= drawing.picture().files(root := f"{stem}-{name}")
+            captions[root] = drawing.caption
+    return files | {"captions": json.dumps(captions).encode()}

@@ -3,30 +3,29 @@
 from __future__ import annotations
 
 import json
-import uuid
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Sequence
 from dataclasses import asdict, replace
 from os import PathLike
 from pathlib import Path
 from typing import Any
-
-import numpy as np
 
 from analysis.errors import InputError
 from analysis.estimators.lineup import Lineup
 from analysis.likelihood.joint import Likelihood
 from analysis.posterior import Posterior
 from analysis.report.chains import file_stems
-from analysis.report.folder import PAGE, require_free, write_together
+from analysis.report.folder import PAGE, Files, require_free, write_together
+from analysis.report.printable import finite
 from analysis.report.ranking import ComparisonReport
 from analysis.report.reopened import Saved
 from analysis.report.run.bundle import bundle
 from analysis.report.run.overview import Overview
 from analysis.report.run.plan import Case, read_plan
-from analysis.report.run.remembering import FAILED, Files, remembered
+from analysis.report.run.remembering import FAILED, remembered
 from analysis.report.sentences import sentence
-from analysis.report.tabulated import json_file, number_files, record_of
+from analysis.report.tabulated import json_file, number_files
 from analysis.studies.comparison import against_baseline, fit_cases
+from analysis.studies.result import Result
 from analysis.studies.runner import Runner
 from analysis.tables.advice import advice
 from analysis.tables.published import bibtex
@@ -52,19 +51,22 @@ def run(
         require_free(Path(out), "run", [PAGE, "run.json", "run.tex", "run.csv", "references.bib"])
     seed, baseline = plan.settings["seed"], plan.settings["baseline"]
     tasks = {(k, name): (c, seed) for k, row in plan.cases.items() for name, c in row.items()}
-    fits, fitted = remembered("fits", _fit, tasks, lambda task: _origins(*task), jobs)
-    if all(FAILED in files for files in fits.values()):
-        reasons = dict.fromkeys(files[FAILED].decode() for files in fits.values())
-        raise InputError(f"every fit failed: {'; '.join(reasons)}")
-    rows = {k: (row, {m: fits[k, m] for m in row}, baseline) for k, row in plan.cases.items()}
-    compared, _ = remembered("comparisons", _compare, rows, _outcomes, jobs=1)
+    files_of, fitted = remembered("fits", _fit, tasks, jobs)
+    fits = {
+        cell: files[FAILED].decode() if FAILED in files else Saved("compare", files)
+        for cell, files in files_of.items()
+    }
+    if not any(isinstance(fit, Saved) for fit in fits.values()):
+        raise InputError(f"every fit failed: {'; '.join(map(str, dict.fromkeys(fits.values())))}")
+    rows = {k: ([(row[m], fits[k, m]) for m in row], baseline) for k, row in plan.cases.items()}
+    compared, _ = remembered("comparisons", _compare, rows, jobs=1)
 
     results = {label: json.loads(found["entries"]) for label, found in compared.items()}
     files = {f"input/{name}": text for name, text in plan.sources.items()}
     likelihoods = {label: row[baseline].likelihood for label, row in plan.cases.items()}
     files["references.bib"] = _bibliography(likelihoods.values()).encode()
     of_label, of_model = file_stems(results), file_stems(name for _, name in fits)
-    for (label, name), found in fits.items():
+    for (label, name), found in files_of.items():
         if FAILED not in found:
             folder = results[label][name]["folder"] = f"fits/{of_label[label]}/{of_model[name]}"
             files |= {f"{folder}/{path}": content for path, content in found.items()}
@@ -76,61 +78,44 @@ def run(
     return overview
 
 
-def _origins(case: Case, seed: int) -> object:
-    """Everything that can change a fit. The model's values also show a file that it reads."""
-    model, likelihood, origins = case
-    try:
-        values = model.known_at(np.linspace(0, likelihood.z_max)).cache_key
-    except Exception:  # The fit will meet the same error, and report it.
-        values = uuid.uuid4().hex
-    return values, origins, likelihood.all_priors, seed
-
-
 def _fit(case: Case, seed: int) -> Files:
     """The files of a comparison of this one model."""
     model, likelihood, _ = case
     try:
         found = fit_cases({model.name: (model, likelihood)}, seed)
-        result = ComparisonReport(likelihood, *found, baseline=model.name, significance={})
-        record, posterior = record_of(result), result[model.name]
-        record["results"][model.name] |= {
-            "derived": {name: asdict(summary) for name, summary in posterior.derived.items()},
+        result = ComparisonReport.of(against_baseline(found, model.name))
+        entry = result.entry(model.name) | {
+            "derived": {name: asdict(x) for name, x in result[model.name].derived.items()},
             "parameters": {name: model.labels.get(name) for name in model.parameters},
         }
-        return number_files(result, "compare") | {"compare.json": json_file(record)}
+        return number_files(result, results={model.name: finite(entry)})
     except Exception as error:  # A user's function may raise anything, and the other fits go on.
         kind = "" if isinstance(error, InputError) else f"{type(error).__name__}: "
         return {FAILED: (kind + str(error).removeprefix(f"{model.name}: ")).encode()}
 
 
-def _outcomes(task: tuple[object, Mapping[str, Files], str]) -> object:
-    """A fit's JSON changes whenever any of its numbers do."""
-    _, fits, baseline = task
-    return [
-        (k, files.get(FAILED), files.get("compare.json")) for k, files in fits.items()
-    ], baseline
+def _compare(fits: Sequence[tuple[Case, Saved | str]], baseline: str) -> Files:
+    """The entries of one combination, from each fit or the reason why it failed.
 
-
-def _compare(cases: Mapping[str, Case], fits: Mapping[str, Files], baseline: str) -> Files:
-    """The entries of one combination. They have no differences if the baseline's fit failed."""
+    They have no differences if the baseline's fit failed.
+    """
     entries, posteriors = dict[str, dict[str, Any]](), dict[str, Posterior]()
-    for name, (model, likelihood, _) in cases.items():
-        if FAILED in fits[name]:
-            entries[name] = _NO_NUMBERS | {"failed": fits[name][FAILED].decode()}
+    for (model, likelihood, _), saved in fits:
+        name = model.name
+        if isinstance(saved, str):
+            entries[name] = _NO_NUMBERS | {"failed": saved}
             continue
-        saved = Saved("compare", fits[name])
         warnings = [text.removeprefix(f"{name}: ") for text in saved.warnings]
         entries[name] = saved.settings["results"][name] | _NO_CHANGE | {"warnings": warnings}
         priors, is_scaled = model.parameters | likelihood.priors, saved[name].measures_H0
         free = {key: prior for key, prior in priors.items() if key != "H0" or is_scaled}
         posteriors[name] = replace(saved[name], model=model, priors=free)
     if baseline in posteriors:
-        sigmas, findings = against_baseline(posteriors, baseline)
-        parts = likelihood, Lineup({}), posteriors, findings
-        result = ComparisonReport(*parts, {}, baseline=baseline, significance=sigmas)
+        reopened = Result(likelihood, Lineup({}), posteriors, [], {})
+        result = ComparisonReport.of(against_baseline(reopened, baseline))
         for name in posteriors:
             entries[name] |= {key: result.entry(name)[key] for key in _NO_CHANGE}
-            entries[name]["warnings"] += [sentence(f) for f in findings if f.label == name]
+            entries[name]["warnings"] += [sentence(f) for f in result.findings if f.label == name]
     return {"entries": json.dumps(entries).encode()}
 
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import ast
-import hashlib
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -16,17 +15,15 @@ from analysis.likelihood.reading.bao_file import read_bao
 from analysis.likelihood.reading.supernova_file import read_supernovae
 from analysis.likelihood.releases import BUNDLED, probe
 from analysis.models.builtin import run_file
+from analysis.report.folder import digest
+from analysis.support.cache import fingerprint
 from analysis.tables.catalog import NAMES
 from analysis.tables.loading import load
 from analysis.tables.table import Table
 
 # What a key's value may be, in words, and the test of it.
-TEXT, TEXTS, TABLE, COUNT = (
-    "text in quotes",
-    "text or a list of texts",
-    "a table",
-    "0, 1, 2 or more",
-)
+TEXT, TEXTS = "text in quotes", "text or a list of texts"
+TABLE, COUNT = "a table", "0, 1, 2 or more"
 _NUMBER, _SWITCH, _RANGE = "a number", "true or false", "two redshifts, as in [0.6, 3]"
 _TESTS = {
     TEXT: lambda x: type(x) is str,
@@ -68,7 +65,7 @@ class Inputs:
     Attributes:
         folder: The folder of the TOML file, to which its paths are relative.
         sets: Its table of that name.
-        loaded: Each data set that was read, with everything that determines its likelihood.
+        loaded: Each data set that was read, with a hash of all that determines its likelihood.
         sources: The user's Python files, by their paths relative to a copy of the TOML file.
         moved: The new reference to each Python file whose copy cannot have the same path.
         hashes: The SHA-256 of each data file, and of the numbers in each bundled data set.
@@ -94,7 +91,7 @@ class Inputs:
                 choose(dict.fromkeys([*NAMES, *BUNDLED, *self.sets]), name, "data set")
             is_probe = name in BUNDLED or ".py:" in name
             data, origin = self._read({"probe" if is_probe else "table": name})
-        return self.loaded.setdefault(name, (data, (data.name, origin)))
+        return self.loaded.setdefault(name, (data, fingerprint(data.name, origin)))
 
     def _read(self, given: Any) -> tuple[Table | DataSet, object]:
         kinds = [kind for kind in _KINDS if isinstance(given, dict) and kind in given]
@@ -106,7 +103,7 @@ class Inputs:
         def located(name: Any) -> Any:
             if isinstance(name, list):
                 return list(map(located, name))
-            self.hashes[name] = hashlib.sha256((path := self._file(name)).read_bytes()).hexdigest()
+            self.hashes[name] = digest((path := self._file(name)).read_bytes())
             contents.append(self.hashes[name])
             return path
 
@@ -126,9 +123,8 @@ class Inputs:
             found = {k: x for k, x in run_file(file).items() if isinstance(x, DataSet)}
             data = choose(found, name, f"h0.DataSet in {file}")
         else:
-            self.hashes[source] = hashlib.sha256(
-                (data := probe(source)).values.tobytes()
-            ).hexdigest()
+            data = probe(source)
+            self.hashes[source] = digest(data.values.tobytes())
         data = data.between(*z) if z else data
         return data, (given, contents, data.values, data.z, data.noise)
 
@@ -144,7 +140,7 @@ class Inputs:
             return reference, []
         path, place = self._file(given), Path(given).parent
         if place.is_absolute() or {"..", "~"} & {*place.parts}:
-            place = Path(f"outside-{hashlib.sha256(bytes(place)).hexdigest()[:6]}")
+            place = Path(f"outside-{digest(bytes(place))[:6]}")
             self.moved[reference] = f"{(place / path.name).as_posix()}:{name}"
         files = sorted(_with_imports(path, path.parent, set()))
         found = {(place / f.relative_to(path.parent)).as_posix(): f.read_bytes() for f in files}

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property, partial
-from typing import Any
+from typing import Any, NamedTuple
 
 from analysis.errors import InputError, choose
 from analysis.report import quantities
-from analysis.report.layers import TITLES, Layer, SavedPosterior
-from analysis.report.printable import flat
+from analysis.report.layers import SavedPosterior, in_words
+from analysis.report.printable import as_records
 from analysis.report.reopened import Saved, Stored, changes, summaries
 from analysis.support.latex import escape
 from analysis.support.text import Symbol, TextTable
@@ -31,6 +31,20 @@ class Row(dict[str, SavedPosterior]):
         raise InputError(
             f"there is no fit of {name!r}; these data have {', '.join(self) or 'none'}"
         )
+
+
+class Overlay(NamedTuple):
+    """What the figures of one model show.
+
+    Attributes:
+        model: Its name.
+        fits: Its fit to each combination that is shown, by label; None where that failed.
+        panels: The quantities in its corner plot.
+    """
+
+    model: str
+    fits: Sequence[tuple[str, Saved | None]]
+    panels: Sequence[str]
 
 
 class Overview(Stored):
@@ -65,19 +79,15 @@ class Overview(Stored):
     def results(self) -> dict[str, Row]:
         return {label: self[label] for label in self.settings["results"]}
 
-    def of_model(self, model: str) -> dict[str, Saved]:
-        """The fits of that model that its figures show, by the labels of their data."""
-        return {k: self.fits[k, model] for k in self.settings["overlay"] if (k, model) in self.fits}
-
-    def panels(self, model: str) -> list[str]:
-        """What the model's triangle shows: the chosen quantities that it has, or else its own."""
+    def overlay(self, model: str, parameters: Sequence[str] = ()) -> Overlay:
+        """Without `parameters`, its panels are those that the file chose, or else its own."""
         entries = [e for _, name, e in self._entries() if name == model and "folder" in e]
         known = {key for entry in entries for key in _quantities(entry)}
         own = [key for entry in entries[:1] for key in entry["parameters"]]
         own += ["hrd"] * ("H0" not in known)
-        return [k for k in self.settings["parameters"] if k in known] or [
-            k for k in own if k in known
-        ]
+        chosen = [key for key in self.settings["parameters"] if key in known]
+        fits = [(label, self.fits.get((label, model))) for label in self.settings["overlay"]]
+        return Overlay(model, fits, parameters or chosen or [key for key in own if key in known])
 
     @property
     def warnings(self) -> list[str]:
@@ -102,11 +112,11 @@ class Overview(Stored):
             entries = {label: entry for label, name, entry in self._entries() if name == model}
             scores = partial(_scores, model != self.settings["baseline"])
             block = quantities.side_by_side(entries, self._values, scores)
-            title = TITLES.get(model, model)
+            title = in_words(model)
             marks = ["FAILED" * ("failed" in entry) for entry in entries.values()]
             rows.append([Symbol(title, rf"\textbf{{{escape(title)}}}"), *marks])
             rows += block.rows
-        baseline = TITLES.get(name := self.settings["baseline"], name)
+        baseline = in_words(self.settings["baseline"])
         notes = [_DIFFERENCES.format(baseline), _BLANKS]
         return TextTable(["", *self.settings["results"]], rows, notes=notes)
 
@@ -129,12 +139,10 @@ class Overview(Stored):
 
     def records(self) -> list[dict[str, Any]]:
         """The numbers by name, for a CSV file or a data frame: one record for each fit."""
-        found = [
-            {"data": label, "model": name, **dict(flat(entry | {"parameters": {}, "warnings": {}}))}
+        return as_records(
+            {"data": label, "model": name, **entry, "parameters": {}, "warnings": {}}
             for label, name, entry in self._entries()
-        ]
-        blank = dict.fromkeys(key for record in found for key in record)
-        return [blank | record for record in found]
+        )
 
 
 def _scores(is_compared: bool, entry: Mapping[str, Any]) -> quantities.Cells:
@@ -143,8 +151,3 @@ def _scores(is_compared: bool, entry: Mapping[str, Any]) -> quantities.Cells:
 
 def _quantities(entry: Mapping[str, Any]) -> dict[str, Any]:
     return summaries(entry.get("derived", {})) | summaries(entry)
-
-
-def layers_of(fits: Mapping[str, Saved]) -> list[Layer]:
-    """One model's fits, each named by the label of its data."""
-    return [Layer.of(label, p) for label, saved in fits.items() for p in saved.results.values()]

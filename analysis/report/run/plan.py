@@ -3,9 +3,12 @@
 from __future__ import annotations
 
 import tomllib
+import uuid
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
+
+import numpy as np
 
 from analysis.errors import InputError, choose
 from analysis.likelihood.dataset import DataSet
@@ -32,6 +35,15 @@ class Case(NamedTuple):
     model: Model
     likelihood: Likelihood
     origins: tuple[object, ...]
+
+    @property
+    def cache_key(self) -> object:
+        """Everything that can change the fit. The model's values also show a file that it reads."""
+        try:
+            values = self.model.known_at(np.linspace(0, self.likelihood.z_max)).cache_key
+        except Exception:  # The fit will meet the same error, and report it.
+            values = uuid.uuid4().hex
+        return values, self.origins, self.likelihood.all_priors
 
 
 class Plan(NamedTuple):
@@ -100,10 +112,8 @@ def _cases(given: Mapping[str, Any], inputs: Inputs) -> tuple[dict[str, dict[str
         with at(f'data."{label}"'):
             wanted = wanted if isinstance(wanted, dict) else {"use": wanted}
             check(wanted, {"use": TEXTS, "priors": TABLE})
-            parts, local = (
-                [*map(inputs.data, _listed(wanted.get("use", [])))],
-                wanted.get("priors", {}),
-            )
+            parts = [inputs.data(name) for name in _listed(wanted.get("use", []))]
+            local = wanted.get("priors", {})
             data, origins = _joined([part for part, _ in parts]), [origin for _, origin in parts]
             priors = {k: x for k, x in common.items() if k in _parameters_of(data)} | local
             data = data.with_priors({k: x for k, x in priors.items() if k not in of_models})

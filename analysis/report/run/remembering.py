@@ -10,12 +10,12 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from analysis.report.folder import Files
 from analysis.support import cache
 from analysis.support.progress import progress_bar
 from analysis.support.threads import one_thread
 from analysis.support.workers import on_cores
 
-Files = dict[str, bytes]
 Name = TypeVar("Name")
 FAILED = "failed"  # The one file of a task that failed. It is not kept, so a rerun tries again.
 _WORTH_WORKERS = 3  # Fewer tasks than this are done before a second process would have started.
@@ -24,22 +24,16 @@ _WORTH_WORKERS = 3  # Fewer tasks than this are done before a second process wou
 @once
 def _code() -> str:
     """The files hold words and figures, so the code that makes those counts too."""
-    sources = [path.read_bytes() for path in sorted(Path(__file__).parents[1].rglob("*.py"))]
+    paths = sorted(Path(__file__).parents[1].rglob("*"))
+    sources = [path.read_bytes() for path in paths if path.suffix in (".py", ".mplstyle")]
     return cache.fingerprint(cache.code_fingerprint(), sources)
 
 
 def remembered(
-    what: str,
-    work: Callable[..., Files],
-    tasks: Mapping[Name, Any],
-    inputs: Callable[[Any], object],
-    jobs: int | None,
+    what: str, work: Callable[..., Files], tasks: Mapping[Name, Any], jobs: int | None
 ) -> tuple[dict[Name, Files], int]:
-    """The files that `work` makes of each task's arguments, and how many had to be made afresh.
-
-    A task is known in the cache by its `inputs`.
-    """
-    keys = {name: cache.fingerprint(_code(), what, inputs(task)) for name, task in tasks.items()}
+    """The files that `work` makes of each task's arguments, and how many had to be made afresh."""
+    keys = {name: cache.fingerprint(_code(), what, task) for name, task in tasks.items()}
     stored = ((key, cache.load(key)) for key in keys.values())
     done = {key: {k: x.tobytes() for k, x in found.items()} for key, found in stored if found}
     missing = [*{k: (work, k, tasks[name]) for name, k in keys.items() if k not in done}.values()]
