@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
@@ -18,7 +17,10 @@ from analysis.models.derived import age
 SPEED_OF_LIGHT = 299_792.458  # km/s
 
 _NODES = 12  # in one panel, which then gives the distances of ΛCDM and CPL to about 1e-6
-_WIDEST_PANEL = 2.4  # in ln(1 + z); one panel reaches z = 10, and three reach the CMB
+# The panels' edges in ln(1 + z). The first panel holds the turn from matter to dark energy, and
+# reaches z = 3. Later ones may be wider, since matter alone gives a simple integrand; three reach
+# the CMB.
+_EDGES = np.append(0, np.arange(1.4, 100, 2.8))
 _POINTS, _WEIGHTS = legendre.leggauss(_NODES)
 # Legendre series for the integral, from -1, of the polynomial that is 1 at one node and 0 at the
 # others.
@@ -108,18 +110,20 @@ def _redshifts(z: ArrayLike) -> Array:
 def _integration_rule(redshifts: bytes, fineness: int) -> tuple[Array, Array]:
     """Nodes and a matrix W, such that ∫ dz / E up to each of the redshifts is (1 / E(nodes)) W.
 
-    The integral is ∫ (1 + z) / E dx with x = ln(1 + z), whose range is cut into equal panels. In
-    each, the polynomial through the integrand's values at Gauss-Legendre nodes is integrated
-    exactly. No node lies beyond the largest redshift.
+    The integral is ∫ (1 + z) / E dx with x = ln(1 + z), whose range is cut into panels. In each,
+    the polynomial through the integrand's values at Gauss-Legendre nodes is integrated exactly.
+    No node lies beyond the largest redshift.
     """
     x = np.log1p(np.frombuffer(redshifts))
     reach = max(x.max(), 1e-9)
-    panels = fineness * math.ceil(reach / _WIDEST_PANEL)
-    width = reach / panels
-    nodes = np.expm1(width * np.add.outer(np.arange(panels), (_POINTS + 1) / 2).ravel())
-    panel = np.minimum((x / width).astype(int), panels - 1)
+    edges = np.append(_EDGES[: _EDGES.searchsorted(reach)], reach)
+    widths = np.repeat(np.diff(edges) / fineness, fineness)
+    starts = np.append(0, np.cumsum(widths[:-1]))
+    nodes = np.expm1(starts[:, None] + np.outer(widths, (_POINTS + 1) / 2))
+    panel = starts[1:].searchsorted(x)
     # Each redshift takes the whole of the panels below it, and a part of its own.
-    weights = (np.arange(panels)[:, None, None] < panel) * _WEIGHTS[:, None]
-    part = legendre.legval(2 * (x / width - panel) - 1, _PARTIAL_WEIGHTS)
+    weights = (np.arange(len(widths))[:, None, None] < panel) * _WEIGHTS[:, None]
+    part = legendre.legval(2 * (x - starts[panel]) / widths[panel] - 1, _PARTIAL_WEIGHTS)
     weights[panel, :, np.arange(len(x))] = part.T
-    return nodes, weights.reshape(len(nodes), len(x)) * (1 + nodes[:, None]) * width / 2
+    weights *= ((1 + nodes) * widths[:, None] / 2)[..., None]
+    return nodes.ravel(), weights.reshape(nodes.size, len(x))
