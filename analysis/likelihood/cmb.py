@@ -14,6 +14,7 @@ from analysis.models.early_universe import (
     BARYONS,
     RECOMBINATION,
     baryons_and_cold_matter,
+    effective_curvature,
     sound_horizon,
 )
 
@@ -38,7 +39,8 @@ _RECOMBINATION_FIT = np.array(
 def fitted_terms(baryons: Array, matter: Array, curvature: Array) -> Array:
     """1, x, y, their products and ω_k, where x and y are the logarithms of densities over `MEAN`.
 
-    Curvature is a ten-thousandth of the density at recombination, which θ* can just notice.
+    Curvature is a ten-thousandth of the density at recombination, which θ* can just notice. Dark
+    energy matters there only if its w was near -1/3 or above, and it then acts much as curvature.
     """
     x, y = np.log(baryons / MEAN[1]), np.log(matter / MEAN[2])
     return np.column_stack([np.ones_like(x), x, y, x * x, x * y, y * y, curvature])
@@ -59,7 +61,7 @@ class CMB(DataSet):
 
     def predict(self, background: Background) -> Array:
         baryons, matter = background["ombh2"], baryons_and_cold_matter(background)
-        terms = fitted_terms(baryons, matter, background["Ok0"] * (background["H0"] / 100) ** 2)
+        terms = fitted_terms(baryons, matter, effective_curvature(background))
         z_star, r_star = np.exp(_RECOMBINATION_FIT @ terms.T)
         # Each draw has its own z*, which is so near the fixed redshift that one step will do.
         step = background.D_H(RECOMBINATION)[:, 0] * (z_star - RECOMBINATION)

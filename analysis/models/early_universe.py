@@ -26,6 +26,7 @@ _MASSIVE_NEUTRINO = 0.06 / 93.14  # its ω today
 # The massive neutrino's density passes from its relativistic limit to its non-relativistic one as
 # a norm of this order (Komatsu et al. 2011, arXiv:1001.4538, Eq. 26).
 _TRANSITION_ORDER = 1.83
+_LEAST_DARK_ENERGY = 0.01  # with less, a constant term gives up the density of radiation instead
 
 
 def _radiation(z: Array) -> Array:
@@ -53,18 +54,32 @@ def is_standard(background: Background) -> Array:
 def with_radiation(background: Background) -> Background:
     """The same draws with photons and neutrinos in E(z).
 
-    Their density today, about 8e-5, is taken from dark energy, so that E(0) remains 1. A model
-    that has no parameter `Om0` gets the one that its E implies at recombination.
+    Their density today, about 8e-5, is taken from dark energy, so that E(0) remains 1. Dark energy
+    is whatever E² holds besides matter and curvature, and it loses the same share at every
+    redshift. A model that has no parameter `Om0` gets the one that its E implies at recombination.
     """
-    values, today = dict(background.values), _radiation(np.zeros(1))
+    values = dict(background.values)
     if "Om0" not in values:
         values["Om0"] = _early_matter(background)
-    per_omega = (100 / background["H0"]) ** 2
+    Om0, Ok0, per_omega = values["Om0"], background["Ok0"], (100 / background["H0"]) ** 2
+    today, dark_today = _radiation(np.zeros(1)) * per_omega, 1 - Om0 - Ok0
+    share = today / np.maximum(dark_today, _LEAST_DARK_ENERGY)
+    # E² gains radiation(z) - today - share (dark(z) - dark_today), which is zero at z = 0, with
+    # dark(z) = E² - Om0 (1 + z)³ - Ok0 (1 + z)².
+    densities = np.array([per_omega, share * Om0, share * Ok0, share * dark_today - today])
 
     def rate(z: Array) -> Array:
-        return np.sqrt(background.rate(z) ** 2 + np.outer(_radiation(z) - today, per_omega).T)
+        added = np.column_stack([_radiation(z), (1 + z) ** 3, (1 + z) ** 2, z**0]) @ densities
+        return np.sqrt((1 - share[:, None]) * background.rate(z) ** 2 + added.T)
 
     return replace(background, values=values, rate=rate)
+
+
+def effective_curvature(background: Background) -> Array:
+    """The ω_k that would add as much to H² at recombination as curvature and dark energy do."""
+    z, h = np.array([RECOMBINATION]), background["H0"] / 100
+    others = h**2 * (background.E(z)[:, 0] ** 2 - background["Om0"] * (1 + z) ** 3)
+    return (others - _radiation(z)) / (1 + z) ** 2
 
 
 def baryons_and_cold_matter(background: Background) -> Array:
