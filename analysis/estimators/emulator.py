@@ -1,9 +1,10 @@
 """A polynomial that stands in for a model which takes one set of parameters at a time.
 
-A fit needs E for some 10⁵ sets, whereas a polynomial in the parameters needs some 10³. The
-polynomial is fitted over the prior, and then again with draws from the posterior that it gives,
-until the true χ² agrees with it at fresh draws. If that does not happen, the model is called as it
-is. A feature narrower than about 1% of a parameter's posterior can escape the check.
+A fit needs E for some 10⁵ sets, whereas a polynomial in the parameters needs a few hundred.
+The polynomial is fitted over the prior, and then again with more and more draws from the posterior
+that it gives, until the true χ² agrees with it at fresh draws. If that does not happen, the model
+is called as it is. A feature narrower than about 1% of a parameter's posterior can escape the
+check.
 """
 
 from __future__ import annotations
@@ -32,10 +33,11 @@ _WORTH_FITTING = 4  # how many times more points there must be than a polynomial
 _MOST_PARAMETERS, _HIGHEST_DEGREE, _MOST_TERMS, _ROUNDS = 6, 14, 600, 6
 # Knots for any smooth history up to z = 10, and up to the CMB. The check rejects other histories.
 _KNOTS, _EARLY_KNOTS = 20, 48
-_SETS_PER_PARAMETER = 80  # that are added in each round
+_FIRST_SETS = 20  # times the square of the number of parameters; each round doubles them
+_LATE_SETS = 80  # per parameter, for redshifts past the data
 # A few draws reject most emulators. One that passes is then checked at so many quantiles of each
 # parameter, which no feature wider than their spacing can slip between.
-_FIRST_CHECKED, _CHECKED_QUANTILES = 24, 128
+_FIRST_CHECKED, _CHECKED_QUANTILES = 16, 128
 _SETS_PER_TERM = 2.5  # with fewer, least squares swings between the sets
 _COMPARED_SETS = 4
 _MARGIN, _NEAR = 0.05, 0.2  # of the box; and the distance, in σ, within which sets count alike
@@ -45,9 +47,11 @@ _OUTWARD = 1.4  # stretches draws towards the edges, where a polynomial is least
 
 @dataclass(frozen=True, eq=False)
 class Emulator:
-    """ln E / ln(1 + z) at `knots`, as a Chebyshev series in the parameters within a `box`."""
+    """ln E / ln(1 + z) at `knots`, as a Chebyshev series within a `box` in the parameters on
+    which E depends, which the mask `varies` marks."""
 
     model: Model
+    varies: Array
     knots: Knots
     box: Array
     degree: int
@@ -56,7 +60,9 @@ class Emulator:
     def terms(self, points: Array) -> Array:
         """Shape (terms, points)."""
         low, high = self.box
-        scaled = ((2 * _varied(self.model, points) - low - high) / (high - low)).clip(-1, 1)
+        scaled = (
+            (2 * _scaled(self.model, points)[:, self.varies] - low - high) / (high - low)
+        ).clip(-1, 1)
         series = chebvander(scaled, self.degree).transpose(1, 2, 0)
         terms = np.ones((1, len(points)))
         for one, degrees in zip(series, _degrees(len(low), self.degree).T, strict=True):
@@ -79,7 +85,7 @@ class Emulator:
 
         Another polynomial is fitted to some of those very points, and checked on others.
         """
-        count = _SETS_PER_PARAMETER * len(self.box.T)
+        count = _LATE_SETS * len(self.box.T)
         if z.ndim == 1 and points.ndim == 2 and 0 < count < len(points) / _WORTH_FITTING:
             # Least squares is least sure at the points of high leverage, so those are all fitted.
             orthonormal, step = np.linalg.qr(self.terms(points).T)[0], len(points) // count
@@ -87,7 +93,7 @@ class Emulator:
             fitted = np.vstack([points[:: 2 * step], outlying])
             checked = points[1 :: _WORTH_FITTING * step]
             if np.isfinite(logs := np.log(self.model.E(z, fitted))).all():
-                local = _fitted(self.model, self.knots, fitted, logs, len(fitted))
+                local = _fitted(self.model, self.varies, self.knots, fitted, logs, len(fitted))
                 errors = local.series(checked) - np.log(self.model.E(z, checked))
                 if np.all(np.sqrt(np.mean(errors**2, 0)) <= _TOLERANCE * logs.std(axis=0) + 1e-9):
                     return np.exp(local.series(points))
@@ -97,11 +103,11 @@ class Emulator:
         return self.terms(points.reshape(-1, points.shape[-1])).T @ self.coefficients
 
 
-def _varied(model: Model, points: Array) -> Array:
-    """The parameters on which E depends, on a log scale where their priors are."""
+def _scaled(model: Model, points: Array) -> Array:
+    """The model's parameters, on a log scale where their priors are."""
     logarithmic = [isinstance(prior, LogUniform) for prior in model.parameters.values()]
     own = points[:, : len(logarithmic)].copy()
-    return np.log(own, out=own, where=logarithmic)[:, 0 if model.uses_H0 else 1 :]
+    return np.log(own, out=own, where=logarithmic)
 
 
 @cache
@@ -125,12 +131,13 @@ def emulated(target: Target, *others: Likelihood) -> Model:
 
 @lru_cache(maxsize=1)  # so that the methods of one fit share an emulator
 def _emulated(model: Model, likelihoods: tuple[Likelihood, ...], _values: bytes) -> Model:
-    count, dimensions = len(model.parameters), len(model.shape_names) + model.uses_H0
-    rng, sets = np.random.default_rng(0), _SETS_PER_PARAMETER * max(dimensions, 1)
     targets = [Target.of(model, likelihood) for likelihood in likelihoods]
     z_max = max(0.01, *(max(t.z.max(), t.likelihood.z_max) for t in targets))
     knots = Knots(z_max, _KNOTS if z_max < 10 else _EARLY_KNOTS)
-    new = model.parameters.from_normal(_OUTWARD * ndtri(evenly_spread(2 * sets, count)))
+    varies = np.array([_depends_on_H0(model, knots.z), *[True] * len(model.shape_names)])
+    rng, count = np.random.default_rng(0), len(varies)
+    sets = _FIRST_SETS * max(varies.sum(), 1) ** 2
+    new = model.parameters.from_normal(_OUTWARD * ndtri(evenly_spread(sets, count)))
     points, values, likely = np.empty((0, count)), np.empty((0, knots.count)), 0
     for _ in range(_ROUNDS):
         found = np.log(model.E(knots.z, new)) / np.log1p(knots.z)
@@ -138,18 +145,30 @@ def _emulated(model: Model, likelihoods: tuple[Likelihood, ...], _values: bytes)
         if likely and not is_real.all() or not is_real.any():
             break  # the posterior reaches the edge of the region in which a universe exists
         points, values = np.vstack([points, new[is_real]]), np.vstack([values, found[is_real]])
-        quick = replace(model, _emulator=_fitted(model, knots, points, values, likely))
-        trials = [_trial(target, quick, rng) for target in targets]
+        quick = replace(model, _emulator=_fitted(model, varies, knots, points, values, likely))
+        trials = [_trial(target, quick, varies, rng) for target in targets]
         draws, are_accurate = zip(*trials, strict=True)
         if all(are_accurate):
             return quick
-        new, likely = rng.permutation(np.vstack(draws))[:sets], sets
+        new = rng.permutation(np.vstack(draws))[: len(points)]
+        likely = len(new)
     return model
 
 
-def _fitted(model: Model, knots: Knots, points: Array, values: Array, likely: int) -> Emulator:
+def _depends_on_H0(model: Model, z: Array) -> bool:
+    """A function may take H0 only to divide it out again, as `cosmology.H(z) / H0` does."""
+    if not model.uses_H0:
+        return False
+    points = model.prior_draws[:_COMPARED_SETS]
+    others = np.column_stack([np.roll(points[:, 0], 1), points[:, 1:]])
+    return not np.allclose(model.E(z, points), model.E(z, others), rtol=1e-12, atol=0)
+
+
+def _fitted(
+    model: Model, varies: Array, knots: Knots, points: Array, values: Array, likely: int
+) -> Emulator:
     """The last `likely` points follow the posterior."""
-    varied = _varied(model, points)
+    varied = _scaled(model, points)[:, varies]
     room, dimensions = min(len(points) / _SETS_PER_TERM, _MOST_TERMS), varied.shape[1]
     degree = max(n for n in range(_HIGHEST_DEGREE + 1) if n == 0 or comb(n + dimensions, n) <= room)
     # Away from the posterior, a curve need only be known well enough to be rejected.
@@ -158,12 +177,14 @@ def _fitted(model: Model, knots: Knots, points: Array, values: Array, likely: in
     weights = 1 / (distance + _NEAR * values[-likely:].std(axis=0).mean() + 1e-12)[:, None]
     low, high = varied.min(axis=0), varied.max(axis=0)
     box = np.array([low, high]) + np.outer([-_MARGIN, _MARGIN], high - low)
-    emulator = Emulator(model, knots, box, degree, np.empty(0))
+    emulator = Emulator(model, varies, knots, box, degree, np.empty(0))
     solution = np.linalg.lstsq(weights * emulator.terms(points).T, weights * values)[0]
     return replace(emulator, coefficients=solution)
 
 
-def _trial(true: Target, quick: Model, rng: np.random.Generator) -> tuple[Array, bool]:
+def _trial(
+    true: Target, quick: Model, varies: Array, rng: np.random.Generator
+) -> tuple[Array, bool]:
     """The model's parameters at draws from the quick posterior, and whether its ln L is right."""
     target = replace(true, model=quick)
     draws = target.priors.from_normal(rng.permutation(temper(target, _PARTICLES, rng)))
@@ -172,6 +193,26 @@ def _trial(true: Target, quick: Model, rng: np.random.Generator) -> tuple[Array,
         errors = (true.deviance(points) - target.deviance(points)) / 2
         return bool(np.sqrt(np.mean(errors**2)) < _TOLERANCE)
 
-    own, step = target.model_points(draws), _PARTICLES // _CHECKED_QUANTILES
-    quantiles = np.unique(np.append(0, _varied(quick, own).argsort(axis=0)[step // 2 :: step]))
-    return own, is_accurate(draws[:_FIRST_CHECKED]) and is_accurate(draws[quantiles])
+    # A target that does not measure H0 has no column for it.
+    columns = np.flatnonzero(varies[0 if target.measures_H0 else 1 :])
+    passes = is_accurate(draws[:_FIRST_CHECKED]) and is_accurate(_at_quantiles(draws, columns))
+    return target.model_points(draws), passes
+
+
+def _at_quantiles(draws: Array, columns: Array) -> Array:
+    """Few draws that between them lie at evenly spaced quantiles of each of these columns.
+
+    This is close to a Latin hypercube. The draws that fall in the most unvisited strata are taken
+    first, and are moved to the middles of those strata.
+    """
+    size, values, every = len(draws) // _CHECKED_QUANTILES, draws[:, columns], range(len(columns))
+    strata = values.argsort(axis=0).argsort(axis=0) // size
+    middles = np.sort(values, axis=0)[size // 2 :: size]
+    is_unvisited, chosen = np.ones(middles.shape, bool), [draws[0]]
+    while is_unvisited.any():
+        best = is_unvisited[strata, every].sum(axis=1).argmax()
+        own, point = (strata[best], every), draws[best].copy()
+        point[columns] = np.where(is_unvisited[own], middles[own], values[best])
+        is_unvisited[own] = False
+        chosen.append(point)
+    return np.array(chosen)
