@@ -16,6 +16,9 @@ from analysis.posterior import LEVELS, Summary
 # The density of the outermost 2.5% relative to that of the central 68%. For a Gaussian these are
 # reached with the limit about 2.1σ and 1.3σ from its centre.
 _CUT, _PILED_UP = 0.15, 0.5
+# In standard deviations. No distribution with one peak has 2.5% of its mass further from its mean
+# (the Vysochanskij-Petunin inequality), so a posterior cannot pile up at so distant a limit.
+_CLEAR = 4.25
 
 
 def _crowding(quantiles: Array, prior: DefaultRange) -> Array:
@@ -47,9 +50,15 @@ def cut_limits(priors: Mapping[str, Prior], summaries: Mapping[str, Summary]) ->
     return wider
 
 
-def without_pile_ups(estimates: Estimates, H0_prior: Prior) -> Estimates:
-    """Decline the tables that a single fit would refuse. The estimates need all of `LEVELS`."""
-    if not isinstance(H0_prior, DefaultRange):
-        return estimates
-    crowding = _crowding(estimates.at(LEVELS).quantiles.T, H0_prior)
-    return estimates.declining(crowding.max(axis=0) > _PILED_UP)
+def may_pile_up(prior: Prior, centre: Array | float, sd: Array | float) -> bool:
+    """Whether any of these posteriors is near enough to a limit for a fit to be refused."""
+    if not (isinstance(prior, DefaultRange) and prior.check):
+        return False
+    return bool(np.any(np.minimum(centre - prior.low, prior.high - centre) < _CLEAR * sd))
+
+
+def piles_up(prior: Prior, estimates: Estimates) -> Array:
+    """The mask of the tables that a single fit would refuse. The estimates need all of `LEVELS`."""
+    if not isinstance(prior, DefaultRange):
+        return np.zeros(len(estimates), bool)
+    return _crowding(estimates.at(LEVELS).quantiles.T, prior).max(axis=0) > _PILED_UP

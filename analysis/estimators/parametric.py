@@ -16,7 +16,7 @@ from analysis.errors import InputError
 from analysis.estimators.base import Estimator
 from analysis.estimators.emulator import emulated
 from analysis.estimators.estimates import Estimates
-from analysis.estimators.limits import without_pile_ups
+from analysis.estimators.limits import cut_limits, may_pile_up, piles_up
 from analysis.estimators.summarising import summarise
 from analysis.likelihood.dataset import DataSet, MockProbes
 from analysis.likelihood.joint import AS_GIVEN, Data, Likelihood
@@ -107,8 +107,13 @@ class Parametric(Estimator):
     ) -> Estimates:
         first = Likelihood(batch.table(0), probes, error_scale=self._error_scale)
         self.require_reach(first)
+        prior = self.model.parameters["H0"]
+        if levels == (0.5,):  # Far from a limit, millions of subsets need no other quantile.
+            found = self.estimates(batch, levels, first, mocks)
+            if not may_pile_up(prior, found.median, found.sd):
+                return found
         found = self.estimates(batch, tuple(sorted({*levels, *LEVELS})), first, mocks)
-        return without_pile_ups(found, self.model.parameters["H0"]).at(levels)
+        return found.declining(piles_up(prior, found)).at(levels)
 
     def estimates(
         self, batch: Batch, levels: tuple[float, ...], likelihood: Likelihood, mocks: MockProbes
@@ -126,6 +131,7 @@ class Parametric(Estimator):
             try:
                 method = partial(self.answer_in_study, index=batch.first + index)
                 _, answer = resolved(method, target)
+                cut_limits(target.priors, answer.summaries)
                 parts.append(Estimates.of_draws(answer.samples[:, 0], levels, answer.summaries))
             except InputError:
                 parts.append(Estimates.none(levels))

@@ -64,7 +64,11 @@ def test_exact_batches_match_single_fits(trials):
             H = table.H + table.noise.colour(rng.standard_normal((12, len(table))))
             batch = Batch.stacked(table.z, H, table.sigma, table.correlation)
         found = exact.fit_batch(batch, LEVELS, probes)
-        H0 = exact.fit(h0.Likelihood(batch.table(11), probes)).H0
+        try:
+            H0 = exact.fit(h0.Likelihood(batch.table(11), probes)).H0
+        except h0.InputError as refusal:
+            assert "piles up" in str(refusal) and found.declined[11], seed
+            continue
         expected = [H0.q025, H0.q16, H0.median, H0.q84, H0.q975]
         # Quadrature is far better than the 0.03σ that is promised for a median by reweighting.
         is_sampled = probes or "log" in priors["H0"]

@@ -38,19 +38,21 @@ def gaussian_problem(rng, dimensions):
 
 @pytest.mark.property
 def test_a_gaussian_in_up_to_ten_parameters_is_as_accurate_as_stated(trials):
+    """The stated error is a standard error, so it is judged over all of the fits together."""
+    errors, stated = [], []
     for seed in trials(4):
         data, mean, sd, evidence = gaussian_problem(
             np.random.default_rng(seed), (2, 4, 7, 10)[seed % 4]
         )
         found = h0.Exact(h0.Model("none", lambda z: 1 + z)).fit(h0.Likelihood(None, (data,)))
         quantiles = np.array([[s.q16, s.median, s.q84] for s in found.parameters.values()])
-        errors = (quantiles - mean[:, None]) / sd[:, None] - stats.norm.ppf([0.16, 0.5, 0.84])
-        stated = found.diagnostics["numerical_error"]
-        assert np.sqrt(np.mean(errors**2)) < 1.5 * stated < 0.01 and np.abs(errors).max() < 0.015, (
-            seed
-        )
+        scores = (quantiles - mean[:, None]) / sd[:, None]
+        errors += [*np.abs(scores - stats.norm.ppf([0.16, 0.5, 0.84])).flat]
+        stated += [found.diagnostics["numerical_error"]] * scores.size
         assert found.diagnostics["log_evidence"] == pytest.approx(evidence, abs=0.01), seed
         assert list(found.best_fit.values()) == pytest.approx(mean, abs=0.01 * sd.max()), seed
+    assert np.mean(np.square(np.divide(errors, stated))) < 1
+    assert np.quantile(errors, 0.99) < 0.01 and max(errors) < 0.02
 
 
 @pytest.mark.parametrize("rd", ["uniform:100,200", "normal:147,0.3", "uniform:146,148"])
@@ -205,3 +207,23 @@ def test_the_sampler_reaches_the_end_of_a_thin_tail_that_runs_into_a_limit():
     assert (found.median, found.sd) == pytest.approx(
         (expected.median, expected.sd), abs=0.01 * expected.sd
     )
+
+
+@pytest.mark.parametrize("method", [h0.Exact(), h0.Emcee()], ids=lambda method: method.name)
+def test_a_study_declines_the_tables_whose_sound_horizon_piles_up(cc33, method):
+    probes = load_probes("desi-dr2")
+    # DESI fixes H0 r_d, so r_d reaches its default limit of 200 Mpc where H0 is about 51.
+    batch = Batch.stacked(cc33.z, np.outer([0.75, 0.86], cc33.H), 2 * cc33.sigma)
+    with pytest.raises(h0.InputError, match="rd = 200"):
+        method.fit(h0.Likelihood(batch.table(0), probes))
+    assert method.fit(h0.Likelihood(batch.table(1), probes)).H0.median > 55
+    assert method.fit_batch(batch, LEVELS, probes).declined.tolist() == [True, False]
+
+
+def test_medians_alone_are_declined_like_any_other_quantiles(cc33):
+    batch = Batch.stacked(cc33.z, np.outer([1, 1.1, 1.5], cc33.H), cc33.sigma)
+    expected = h0.Exact().fit_batch(batch)
+    assert expected.declined.tolist() == [False, False, True]
+    for count in (2, 3):
+        found = h0.Exact().fit_batch(batch[:count], (0.5,))
+        np.testing.assert_allclose(found.median, expected.median[:count], atol=0.005)

@@ -20,6 +20,7 @@ from analysis.estimators.exact.coordinates import Coordinates
 from analysis.estimators.gaussian_mixture import GaussianMixture
 from analysis.likelihood.chronometers import LONG_TABLE
 from analysis.likelihood.knots import Knots, KnotStatistics
+from analysis.models.model import Model
 from analysis.models.priors import Normal
 from analysis.tables.batch import Batch
 
@@ -28,27 +29,31 @@ _ELEMENTS_AT_ONCE = 2**19  # numbers in an intermediate array; more would leave 
 
 @dataclass(frozen=True, eq=False)
 class Conditionals:
-    """Maps nodes to the prior times exp(-χ²/2) along H0, for each table of a `batch`."""
+    """Maps nodes to the prior times exp(-χ²/2) along H0, for each table of a `batch`.
+
+    If there are `knots`, the same sums are found more quickly from E at those few redshifts.
+    """
 
     coordinates: Coordinates
     batch: Batch
+    knots: Knots | None
+
+    @classmethod
+    def of(cls, model: Model, batch: Batch) -> Conditionals:
+        """With knots if they save time, and are accurate for every table of the batch."""
+        is_plain = len(batch.z) == 1 and (batch.correlation is None or len(batch) == 1)
+        is_quick = is_plain and batch.rows <= LONG_TABLE
+        return cls(Coordinates(model), batch, None if is_quick else Knots.resolving(model, batch))
 
     @cached_property
-    def _compression(self) -> tuple[Knots, KnotStatistics] | None:
-        """The same sums from E at a few knots, where that is quicker and accurate enough."""
-        batch = self.batch
-        is_plain = len(batch.z) == 1 and (batch.correlation is None or len(batch) == 1)
-        if is_plain and batch.rows <= LONG_TABLE:
-            return None
-        knots = Knots.resolving(self.coordinates.model, batch)
-        return (knots, KnotStatistics.of(batch, knots.basis(batch.z))) if knots else None
+    def _statistics(self) -> KnotStatistics | None:
+        return self.knots and KnotStatistics.of(self.batch, self.knots.basis(self.batch.z))
 
     def _sums(self, points: Array) -> Array:
         """a and b, shape (2, tables, points)."""
         model, batch = self.coordinates.model, self.batch
-        if self._compression:
-            knots, statistics = self._compression
-            E = model.E(knots.z, points)
+        if self.knots and (statistics := self._statistics):
+            E = model.E(self.knots.z, points)
             a, b = np.vecdot(E @ statistics.A, E), statistics.b @ E.T
         else:
             E = model.E(batch.z[:, None, :], points).mT
@@ -57,8 +62,8 @@ class Conditionals:
 
     def __call__(self, nodes: Array) -> GaussianMixture:
         batch, points = self.batch, self.coordinates.points(nodes)
-        rows = self._compression[0].count if self._compression else batch.rows
-        is_shared = batch.shares_design and batch.correlation is None and not self._compression
+        rows = self.knots.count if self.knots else batch.rows
+        is_shared = batch.shares_design and batch.correlation is None and not self.knots
         pieces = 1 + len(points) * rows * (1 if is_shared else len(batch)) // _ELEMENTS_AT_ONCE
         parts = np.array_split(points, min(pieces, len(points)))
         precision, b = np.concatenate([self._sums(part) for part in parts], axis=2)

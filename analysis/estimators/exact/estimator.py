@@ -3,16 +3,17 @@
 from __future__ import annotations
 
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
 from analysis.errors import InputError, OutOfReach
 from analysis.estimators.estimates import Estimates
 from analysis.estimators.exact.conditionals import Conditionals
-from analysis.estimators.exact.coordinates import Coordinates
 from analysis.estimators.exact.draws import weighted_draws
 from analysis.estimators.exact.quadrature import MAX_DIMENSIONS, converge, log_peaks, summed
+from analysis.estimators.limits import may_pile_up, piles_up
 from analysis.estimators.parametric import Answer, Parametric
 from analysis.estimators.sampling.importance import (
     SobolDraws,
@@ -77,7 +78,7 @@ class Exact(Parametric):
 
     def _by_quadrature(self, target: Target) -> Answer:
         batch = Batch.of(target.likelihood.chronometers)
-        conditionals = Conditionals(Coordinates(target.model), batch)
+        conditionals = Conditionals.of(target.model, batch)
         rule, change = converge(conditionals)
         H0 = summed(rule, conditionals(rule.nodes))
         draws = weighted_draws(target, conditionals, rule, H0.log_mass.item())
@@ -121,11 +122,11 @@ class Exact(Parametric):
         return found.replacing(left, super().estimates(batch[left], levels, likelihood, own_mocks))
 
     def _on_shared_nodes(self, batch: Batch, levels: tuple[float, ...]) -> Estimates:
-        coordinates, parts = Coordinates(self.model), []
-        rule, _ = converge(Conditionals(coordinates, batch[:: 1 + len(batch) // _PILOTS]))
+        whole, parts = Conditionals.of(self.model, batch), []
+        rule, _ = converge(replace(whole, batch=batch[:: 1 + len(batch) // _PILOTS]))
         step = max(_PILOTS, _ELEMENTS_AT_ONCE // len(rule.nodes))
         for start in range(0, len(batch), step):
-            gaussians = Conditionals(coordinates, batch[start : start + step])(rule.nodes)
+            gaussians = replace(whole, batch=batch[start : start + step])(rule.nodes)
             H0 = summed(rule, gaussians)
             # The pilots chose the region, so another table's posterior may reach beyond it.
             at_rim = log_peaks(gaussians)[:, rule.rim].max(axis=1, initial=-np.inf)
@@ -144,7 +145,13 @@ class Exact(Parametric):
         varied = target.data_sets if mocks else target.data_sets[:1]
         with np.errstate(all="ignore"):
             log_weights = draws.log_weights + sum(data.deviance(background) for data in varied) / 2
-            return reweighted(background, log_weights, batch, levels, mocks)
+            marginal = partial(reweighted, background, log_weights, batch, mocks=mocks)
+            found = marginal(levels)
+            # A table whose own fit would be refused for another parameter, such as r_d, gets none.
+            for name, summary in zip(list(target.priors)[1:], draws.summaries[1:], strict=True):
+                if may_pile_up(prior := target.priors[name], summary.mean, summary.sd):
+                    found = found.declining(piles_up(prior, marginal(LEVELS, parameter=name)))
+        return found
 
     def chunk_size(self, batch: Batch) -> int:
         return batch.chunk_size(_CHUNK_SIZES[min(2, len(self.model.shape_names))])

@@ -112,6 +112,10 @@ def log_evidence(target: Target, mixture: StudentMixture, rng: np.random.Generat
     return Measured(draws.log_mass + target.log_normalisation, error)
 
 
+def _summaries(target: Target, samples: Array) -> dict[str, Summary]:
+    return dict(zip(target.priors, map(Summary.of_samples, samples.T), strict=True))
+
+
 @dataclass(frozen=True)
 class Emcee(Parametric):
     """Samples the posterior of any model with any probes, and measures its evidence.
@@ -148,15 +152,14 @@ class Emcee(Parametric):
             "steps": steps,
             "converged": True,
         }
-        columns = target.priors.from_normal(by_walker).T
-        summaries = dict(zip(target.priors, map(Summary.of_samples, columns), strict=True))
+        summaries = _summaries(target, target.priors.from_normal(by_walker))
         return Answer(target.priors.from_normal(kept), diagnostics, summaries, target=chain.target)
 
     def answer_in_study(self, target: Target, index: int) -> Answer:
         rng = np.random.default_rng([self.seed, 1 + index])
         chain = sample(target, self.batch_effective_samples, self.max_steps, rng)
         samples = target.priors.from_normal(np.concatenate(chain.positions))
-        return Answer(samples, {}, target=chain.target)
+        return Answer(samples, {}, _summaries(target, samples), target=chain.target)
 
     def prepared(self, data: Data, /, batches: Iterable[Batch] = ()) -> Self:
         batches = list(batches)

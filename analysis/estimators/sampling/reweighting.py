@@ -61,6 +61,7 @@ def reweighted(
     levels: tuple[float, ...],
     mocks: MockProbes = (),
     *,
+    parameter: str = "H0",
     on_knots: tuple[Array, Array] | None = None,
     is_accurate: Callable[[Array], Array] = _has_enough_draws,
 ) -> Estimates:
@@ -73,6 +74,7 @@ def reweighted(
         batch: The tables.
         levels: The probabilities of the quantiles that are wanted.
         mocks: The probes that differ from table to table, if any do.
+        parameter: What to estimate in place of H0.
         on_knots: For curves that are defined by their values at knots: those values, and the matrix
             that interpolates them to the batch's rows, shape (1 or tables, rows, knots).
         is_accurate: Maps the weights (tables, draws in rising order of H0) to the mask of the
@@ -82,16 +84,16 @@ def reweighted(
     terms = [_chronometer_terms(background, is_real, batch, on_knots)]
     terms += [_probe_terms(background, copies) for copies in zip(*mocks, strict=True)]
     terms += [(np.ones((len(batch), 1)), log_weights[None])]
-    order = np.argsort(background["H0"])
+    order = np.argsort(background[parameter])
     of_tables = np.hstack([term[0] for term in terms])
     of_draws = np.where(is_real, np.vstack([term[1] for term in terms]), 0)[:, order]
-    H0, is_real, parts = background["H0"][order], is_real[order], []
+    values, is_real, parts = background[parameter][order], is_real[order], []
     for start in range(0, len(batch), _TABLES_AT_ONCE):
         logs = of_tables[start : start + _TABLES_AT_ONCE] @ of_draws
         logs[:, ~is_real] = -np.inf
         logs -= logs.max(axis=1, keepdims=True)
         weights = np.exp(logs.clip(-40), dtype=np.float32)
-        parts.append(_estimates(H0, weights, levels).declining(~is_accurate(weights)))
+        parts.append(_estimates(values, weights, levels).declining(~is_accurate(weights)))
     return Estimates.join(parts)
 
 
@@ -133,11 +135,11 @@ def _probe_terms(background: Background, copies: Sequence[DataSet]) -> tuple[Arr
     return np.column_stack([offsets, np.ones(len(copies))]), of_draws
 
 
-def _estimates(H0: Array, weights: Array, levels: tuple[float, ...]) -> Estimates:
-    """From `weights` (tables, draws) for draws in rising order of H0."""
+def _estimates(values: Array, weights: Array, levels: tuple[float, ...]) -> Estimates:
+    """From `weights` (tables, draws) for draws in rising order of their `values`."""
     groups = weights.reshape(len(weights), -1, _GROUP) @ np.ones(_GROUP, np.float32)
     cdf = np.cumsum(groups, axis=1, dtype=float)
-    total, (middles, ends) = cdf[:, -1], (H0[_GROUP // 2 :: _GROUP], H0[_GROUP - 1 :: _GROUP])
+    total, middles, ends = cdf[:, -1], values[_GROUP // 2 :: _GROUP], values[_GROUP - 1 :: _GROUP]
     quantiles = np.array([np.interp(row[-1] * np.array(levels), row, ends) for row in cdf])
     mean = groups @ middles / total
     sd = np.sqrt(np.vecdot(groups, (middles - mean[:, None]) ** 2) / total)
