@@ -10,6 +10,7 @@ import pkgutil
 import subprocess
 import sys
 import textwrap
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -37,22 +38,6 @@ _STYLE = """<style>
 .jp-Notebook .myst [title="Citation Not Found"] { color: inherit; font-style: italic }
 .jp-Notebook .myst [title="Citation Not Found"] svg { display: none }
 </style>"""
-# When a cell fails, JupyterLab leaves the earlier numbers in the text. Running a cell also clears
-# its output, with the style above. So this style is copied into the browser's page, where it
-# outlives the output and the kernel. A traceback differs from a warning by its red text.
-_AFTER_FAILURE = """<script>
-document.currentScript.closest(".jp-Notebook")?.classList.add("h0-chapter");
-document.head.append(Object.assign(document.createElement("style"), { textContent: `
-.h0-chapter:has(.jp-OutputArea .ansi-red-fg) .jp-MarkdownCell .myst {
-  & :is(.finding, figure) { display: none }
-  & > * { opacity: 0.4 }
-  &::before {
-    content: "A cell failed, so any results here are out of date. Mend it and run all cells.";
-    color: var(--jp-error-color1);
-    font-weight: bold;
-  }
-}` }));
-</script>"""
 
 
 @dataclass(frozen=True)
@@ -70,6 +55,7 @@ class Page:
 
     def __init__(self, values: dict[str, Any], *, as_written: bool) -> None:
         self._values, self.as_written = values, as_written
+        self._marks = _mark_unread(values)
 
     def quote(self, **values: Any) -> None:
         """Name numbers, text, tables and figures. Floats get two decimals; `cell` gives others."""
@@ -78,6 +64,7 @@ class Page:
                 self._values[name] = value if self.as_written else _without_published(value)
             else:
                 self._values[name] = value if hasattr(value, "_repr_png_") else cell(value)
+        self._marks |= _mark_unread(values)
 
     def __getitem__(self, name: str) -> Any:
         return self._values[name]
@@ -85,7 +72,24 @@ class Page:
     def __getattr__(self, name: str) -> Any:
         if name not in vars(self).get("_values", ()):
             raise AttributeError(f"nothing called {name} has been quoted yet")
+        if mark := self._marks.pop(name, None):
+            mark.update({"text/html": '<span class="h0-read"></span>'}, raw=True)
         return Quoted(self[name]) if isinstance(self[name], str | Number) else self[name]
+
+
+def _mark_unread(names: Collection[str]) -> dict[str, Any]:
+    """Leave a hidden output, which tells `staleness.js` that the text lacks these new results."""
+    if not (names and _is_being_edited()):
+        return {}
+    from IPython.display import display
+
+    mark = display({"text/html": '<span class="h0-unread"></span>'}, raw=True, display_id=True)
+    return dict.fromkeys(names, mark)
+
+
+def _is_being_edited() -> bool:
+    """Whether this is a reader's notebook. A build runs every cell in order, or stops."""
+    return "ipykernel" in sys.modules and "H0_BOOK_BUILD" not in os.environ
 
 
 def _without_published(table: TextTable) -> TextTable:
@@ -116,8 +120,8 @@ def begin(table: Table | None = None, *, as_written: bool = True) -> Page:
     if not as_written:
         lines.append(CHANGED)
         notice += f'<p class="page-note page-changed"><strong>{CHANGED}</strong></p>'
-    if "H0_BOOK_BUILD" not in os.environ:  # a failed cell stops a build
-        notice += _AFTER_FAILURE
+    if _is_being_edited():
+        notice += f"<script>{Path(__file__).with_name('staleness.js').read_text('utf-8')}</script>"
     display({"text/html": _STYLE + notice, "text/plain": "\n".join(lines)}, raw=True)
     return Page({}, as_written=as_written)
 

@@ -13,12 +13,13 @@ from pathlib import Path
 import pytest
 from playwright.sync_api import expect
 
-from bookkeeping.chapter import EVAL
+from bookkeeping.chapter import EVAL, read_record
 
 pytestmark = pytest.mark.built
 
 PROJECT = Path(__file__).parents[2]
 PATIENCE = 90_000  # milliseconds
+STALE = "[data-stale]"
 SLOW_CELL = """
 ```{code-cell} ipython3
 import time
@@ -51,8 +52,17 @@ class Lab:
         pattern = re.compile(f"^({'|'.join(map(re.escape, asked))})$")
         waiting = notebook.locator(".myst code", has_text=pattern)
         expect(waiting).to_have_count(0, timeout=PATIENCE)
+        expect(notebook.locator(STALE)).to_have_count(0, timeout=PATIENCE)
         self.command("docmanager:save")
         return notebook
+
+    def run_cell(self, index):
+        """Run one cell, of code or of text, counting from 0."""
+        select = (
+            "index => { window.jupyterapp.shell.currentWidget.content.activeCellIndex = index }"
+        )
+        self.tab.evaluate(select, index)
+        self.command("notebook:run-cell")
 
     def edited(self, name, old, new):
         text = (self.root / "book" / "paper" / f"{name}.md").read_text("utf-8")
@@ -144,7 +154,33 @@ def test_after_a_failed_cell_no_result_looks_current(lab):
     (lab.root / "going.txt").write_text(rows)
     lab.command("notebook:run-all-cells")
     expect(figures.first).to_be_visible(timeout=PATIENCE)
-    assert not is_marked_stale(notebook)
+    expect(notebook.locator(STALE)).to_have_count(0)
+
+
+def test_running_only_the_mended_cell_leaves_the_later_results_marked(lab):
+    data = lab.root / "mended.txt"
+    data.write_text("0.1 70 5\n0.3 82 6\n0.6 99 9\n1 120 12\n")
+    notebook = lab.run_all(lab.edited("gp", 'SOURCE = "cc33"', 'SOURCE = "mended.txt"'))
+    before = prose(notebook)
+
+    data.unlink()
+    lab.run_cell(2)  # It loads the table. After it, text and code alternate.
+    expect(notebook).to_contain_text("InputError")
+    data.write_text("0.1 80 5\n0.3 92 6\n0.6 109 9\n1 130 12\n")
+    lab.run_cell(2)
+    expect(notebook).not_to_contain_text("InputError")
+    assert is_marked_stale(notebook)
+
+    # Nor is it enough to skip a cell, or to run the code without the text that quotes it.
+    for cell in (6, 7, 4, 5, 6):
+        lab.run_cell(cell)
+        assert is_marked_stale(notebook)
+    lab.run_cell(7)
+    expect(notebook.locator(STALE)).to_have_count(0)
+    assert prose(notebook) != before
+
+    notebook.locator(".jp-CodeCell .cm-content").first.press_sequentially("0")
+    expect(notebook.locator(STALE)).to_have_count(3)
 
 
 def is_marked_stale(notebook):
@@ -193,3 +229,13 @@ def test_the_explorer_responds(lab):
     expect(headline).to_contain_text("km/s/Mpc", timeout=PATIENCE)
     expect(headline).to_be_in_viewport()
     expect(table).not_to_have_text(before, use_inner_text=True, timeout=PATIENCE)
+
+
+def test_the_text_asks_for_a_result_of_every_cell_that_quotes_some(html):
+    """Otherwise JupyterLab would mark the rest of the chapter as out of date for ever."""
+    for path in (html.parent / "values").rglob("*.json"):
+        name = path.relative_to(html.parent / "values").with_suffix("").as_posix()
+        values = read_record(html.parent, name)["values"]
+        cells = {key: value["after"] for key, value in values.items() if key.startswith("page.")}
+        asked = EVAL.findall((PROJECT / "book" / f"{name}.md").read_text("utf-8"))
+        assert set(cells.values()) == {cells[key] for key in asked if key in cells}, name
