@@ -8,9 +8,10 @@ from cobaya.likelihood import Likelihood
 
 from analysis import __version__
 from analysis.tables.advice import advice
-from analysis.tables.catalog import bundled
 from analysis.tables.loading import load_from
 from analysis.tables.published import bibtex
+
+_described: dict[str, Any] = {}  # The options with which `get_desc` was last called.
 
 
 class Chronometers(Likelihood):
@@ -32,7 +33,10 @@ class Chronometers(Likelihood):
     @classmethod
     def get_desc(cls, info: dict[str, Any] | None = None) -> str:
         """The sentence that `cobaya-bib` offers for a paper."""
-        source = (info or {}).get("source", cls.source)
+        # cobaya gives the options to this method alone, and calls `get_bibtex` straight after it.
+        _described.clear()
+        _described.update(info or {})
+        source = _described.get("source", cls.source)
         return (
             f"Measurements of H(z) from cosmic chronometers ({source}), in the likelihood of "
             rf"h0-chronometers {__version__} \cite{{h0chronometers}}."
@@ -40,9 +44,10 @@ class Chronometers(Likelihood):
 
     @classmethod
     def get_bibtex(cls) -> str:
-        """What `cobaya-bib` prints. It is not told the options, so these are for the defaults."""
-        measurements = bundled(cls.source).columns["arxiv"]
-        return bibtex({"h0chronometers", "niu2025", "moresco2020", *measurements})
+        """The references for the table that was last described, or else for the default one."""
+        table = load_from({"source": cls.source} | _described)
+        systematics = ["moresco2020"] if table.systematics else []
+        return bibtex({"h0chronometers", "niu2025", *systematics, *table.columns.get("arxiv", ())})
 
     def initialize(self) -> None:
         self.table = load_from(vars(self))

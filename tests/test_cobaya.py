@@ -71,10 +71,16 @@ def test_a_cobaya_chain_leaves_a_poor_start_and_records_the_chi2():
     assert np.median(expected[15:]) < min(expected) + 3 < expected[0]
 
 
-def test_cobaya_bib_gives_the_software_the_systematics_and_every_measurement():
-    descriptions, entries = get_bib_info({"likelihood": {NAME: {"source": "cc33"}}})
-    assert "(cc33)" in descriptions["likelihood"][NAME]
-    works = parse_string(entries["likelihood"][NAME], "bibtex").entries
-    assert {"h0chronometers", "niu2025", "moresco2020"} <= set(works)
-    cited = {work.fields.get("eprint") for work in works.values()}
-    assert set(h0.load("cc-latest").columns["arxiv"]) <= cited
+def cited(**options):
+    descriptions, entries = get_bib_info({"likelihood": {NAME: options}})
+    assert f"({options.get('source', 'cc-latest')})" in descriptions["likelihood"][NAME]
+    return set(parse_string(entries["likelihood"][NAME], "bibtex").entries)
+
+
+def test_cobaya_bib_cites_the_software_and_the_rows_and_systematics_in_use(tmp_path):
+    (own := tmp_path / "own.txt").write_text("0.1 70 5\n0.5 90 8\n1 120 12\n")
+    assert cited(source=str(own)) == {"h0chronometers", "niu2025"}
+    paper, latest = cited(source="cc33"), cited()
+    assert len(latest) == 3 + len(set(h0.load("cc-latest").columns["arxiv"]))
+    assert latest - paper == {"moresco2020", "loubser2025salt", "loubser2025desi"}
+    assert latest - cited(drop=["author=Simon"]) == {"simon2005"}
