@@ -19,6 +19,8 @@ from analysis.plain.common import table_of
 from analysis.posterior import LEVELS, Curves, Posterior, Summary
 from analysis.tables.table import Table
 
+# scikit-learn calls the squared exponential RBF. `nu` is a Matérn kernel's order, and `alpha` sets
+# how widely the lengths in a rational quadratic kernel are spread.
 KERNELS = {
     "squared-exponential": kernels.RBF,
     **{f"matern{n}2": partial(kernels.Matern, nu=n / 2) for n in (3, 5, 7, 9)},
@@ -34,6 +36,7 @@ class MeasurementErrors(kernels.WhiteKernel):
         self.covariance = covariance
 
     def __call__(self, X: Array, Y: None = None, eval_gradient: bool = False) -> Any:
+        # X and Y are redshifts. C has no hyperparameters, so its gradient is empty.
         no_gradient = np.empty((len(X), len(X), 0))
         return (self.covariance, no_gradient) if eval_gradient else self.covariance
 
@@ -55,6 +58,7 @@ class GP(Estimator):
     lengths: tuple[float, float] = (0.1, 100)
     restarts: int = 10
     seed: int = 0
+    # Reports use these four to label the result, and to warn that its error bar is too small.
     name = "plain-gp"
     is_model_free = True
     assumptions = "a Gaussian process with a mean of zero and best-fit hyperparameters"
@@ -77,6 +81,7 @@ class GP(Estimator):
         with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
             regressor.fit(table.z[:, None], table.H)
         # From here on we predict the true H(z), which has no measurement errors.
+        # `kernel_` is the fitted kernel. `k1` and `k2` are the two halves of a sum or a product.
         regressor.kernel_ = regressor.kernel_.k1
         return regressor
 
@@ -102,11 +107,11 @@ class GP(Estimator):
 
         H0 = norm(mean[0], np.sqrt(covariance[0, 0]))
         return Posterior(
-            self.name,
-            f"{self.assumptions}, {kernel}",
-            {"H0": Summary.of(H0.ppf(LEVELS), H0.mean(), H0.std())},
-            H[:, :1],
-            {"amplitude": amplitude, "length": length},
-            lambda z: Curves(spline(z), spline(z, nu=1)),
-            z_max=table.z.max(),
+            method=self.name,
+            assumptions=f"{self.assumptions}, {kernel}",
+            parameters={"H0": Summary.of(H0.ppf(LEVELS), H0.mean(), H0.std())},
+            samples=H[:, :1],
+            diagnostics={"amplitude": amplitude, "length": length},
+            curves=lambda z: Curves(spline(z), spline(z, nu=1)),  # `nu=1` gives the slope.
+            z_max=table.z.max(),  # Beyond this redshift, the curves are extrapolations.
         )

@@ -36,6 +36,7 @@ def simulate(model: Model, table: Table, count: int) -> tuple[torch.Tensor, torc
 def network(parameters: int, rows: int, layers: int, width: int) -> flows.Flow:
     """The density q(x | table). A small network first condenses the table to `width` numbers."""
     embedding = nn.Sequential(nn.Linear(rows, width), nn.SiLU(), nn.Linear(width, width))
+    # Each layer reverses the coordinates, and then shifts and scales them as in the formula.
     stack = []
     for _ in range(layers):
         stack.append(transforms.ReversePermutation(parameters))
@@ -74,7 +75,7 @@ class MAF(ModelFit):
     width: int = 32
     steps: int = 1000
     batch_size: int = 512
-    name = "plain-maf"
+    name = "plain-maf"  # This labels its results.
 
     def fit(self, data: Data, /) -> Posterior:
         table = table_of(data)
@@ -88,6 +89,7 @@ class MAF(ModelFit):
         mean, sd = H.mean(dim=0), H.std(dim=0)
 
         flow = network(len(self.model.parameters), len(table), self.layers, self.width)
+        # The size of the steps rises to 0.01 and falls again. `fused` only saves time.
         optimiser = torch.optim.Adam(flow.parameters(), fused=True)
         schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, 0.01, self.steps)
         losses = []
@@ -115,8 +117,10 @@ class MAF(ModelFit):
         """
         x, log_q, _ = training
         samples = self.model.parameters.from_normal(x)
+        # The prior of x is a standard normal, whose logarithm is -x²/2.
         log_weights = log_likelihood(samples, self.model, table) - np.sum(x**2, axis=1) / 2 - log_q
         # A few chance hits in the flow's far tails would swamp the rest, so cap the weights.
+        # `softmax` takes their exponentials, and scales those to a sum of 1.
         weights = softmax(np.minimum(log_weights, np.sort(log_weights)[-20]))
         efficiency = 1 / np.sum(weights**2) / len(weights)
         H0 = samples[:, 0]

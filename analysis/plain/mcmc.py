@@ -47,7 +47,7 @@ class Emcee(ModelFit):
     walkers: int = 64
     steps: int = 5000
     extensions: int = 3
-    name = "plain-emcee"
+    name = "plain-emcee"  # This labels its results.
 
     def fit(self, data: Data, /) -> Posterior:
         model, table = self.model, table_of(data)
@@ -57,6 +57,7 @@ class Emcee(ModelFit):
         draws = model.parameters.from_normal(rng.randn(50 * self.walkers, len(model.parameters)))
         start = draws[np.argsort(-log_posterior(draws, model, table))[: self.walkers]]
 
+        # With `vectorize`, emcee passes many walkers to `log_posterior` at once.
         sampler = emcee.EnsembleSampler(
             self.walkers, len(model.parameters), log_posterior, args=(model, table), vectorize=True
         )
@@ -67,6 +68,7 @@ class Emcee(ModelFit):
         for _ in range(1 + self.extensions):
             state = sampler.run_mcmc(state, self.steps)
             chain = sampler.get_chain(discard=sampler.iteration // 10)
+            # `tol=0` switches off emcee's own form of this test.
             tau = emcee.autocorr.integrated_time(chain, tol=0).max()
             if len(chain) >= 50 * max(tau, 1):
                 break
@@ -75,6 +77,7 @@ class Emcee(ModelFit):
 
         # Steps that are much closer together than τ add almost nothing, so keep only some.
         samples = np.concatenate(chain[:: int(tau / 4) + 1])
+        # These figures are stored with the result as its `diagnostics`.
         acceptance, steps = sampler.acceptance_fraction.mean(), len(chain)
         report = {"acceptance": acceptance, "steps": steps, "autocorrelation_time": tau}
         return self.posterior(table, samples, **report, effective_samples=steps * len(start) / tau)

@@ -120,3 +120,13 @@ def test_other_settings_remove_published_rows_and_columns():
     page = book.Page({}, as_written=False)
     page.quote(both=book.TextTable(["Method", "Repeats below published", "Ours"], rows))
     assert (page.both.header, page.both.rows) == (["Method", "Ours"], [["EMCEE", 4.0]])
+
+
+@pytest.mark.parametrize(("module", "name"), [("mcmc", "emcee"), ("gp", "gp"), ("maf", "maf")])
+def test_a_page_explains_each_name_that_its_printed_code_takes_from_the_package(module, name):
+    code = (PROJECT / "analysis" / "plain" / f"{module}.py").read_text("utf-8")
+    imported = ", ".join(re.findall(r"^from analysis\S* import (.+)", code, re.M)).split(", ")
+    attributes = re.findall(r"\b(?:table|model)(?:\.\w+)*?\.(\w+)\b(?!\.)", code)
+    section = (BOOK / "paper" / f"{name}.md").read_text("utf-8").partition("## The code")[2]
+    explained = re.findall(r"\w+", " ".join(re.findall(r"`(.+?)`", section.partition("{eval}")[0])))
+    assert {*imported, *attributes} - {"max", *explained} == set()
