@@ -21,7 +21,7 @@ H0_VALUES = {
     ("h0 fit cc-latest", "exact"): [
         ("index", "model"),
         ("beyond/today", "model"),
-        ("beyond/today", "treatments", "Alone", "On all rows (default)"),
+        ("beyond/today", "treatments", "Flat ΛCDM, alone", "On all rows (default)"),
         ("beyond/joint", "alone"),
     ],
     ("h0 fit cc-latest", "gp"): [
@@ -32,17 +32,18 @@ H0_VALUES = {
     (f"h0 fit cc-latest {PROBES}", "exact"): [
         ("index", "joint"),
         ("beyond/today", "joint"),
-        ("beyond/today", "treatments", "Joint", "On all rows (default)"),
+        ("beyond/today", "treatments", "Flat ΛCDM, joint", "On all rows (default)"),
         ("beyond/joint", "H0"),
         ("beyond/joint", "by_probe", "H₀", "DESI, Pantheon+"),
     ],
     (f"h0 fit cc-latest {PROBES}", "gp"): [
         ("index", "joint_no_model"),
         ("beyond/today", "joint_no_model"),
+        ("beyond/today", "treatments", "No model, joint", "On all rows (default)"),
         ("beyond/joint", "model_free"),
         ("beyond/model-free", "joint"),
     ],
-    (f"h0 fit cc-latest {PROBES} --systematics none", "exact"): [
+    (f"h0 fit cc-latest {PROBES} --systematics none", "gp"): [
         ("beyond/today", "without_systematics"),
     ],
     (f"h0 fit cc-latest {PROBES} --model cpl", "exact"): [
@@ -101,6 +102,16 @@ def test_the_readme_repeats_the_books_numbers(page):
 
     assert [place for place in required if not matching(*place)] == []
     assert set(readme) == set().union(*(matching(*place) for place in required + optional))
+
+
+@pytest.mark.built
+def test_every_page_recommends_the_joint_fit_with_no_model(page):
+    bold = r"\*\*(?:[Ww]e recommend|Quote) [^*]*\{eval\}`\w+\.(\w+)`"
+    named = [name for path in CHAPTERS for name in re.findall(bold, path.read_text("utf-8"))]
+    assert named == ["joint_no_model"] * 3
+    readme = (PROJECT / "README.md").read_text("utf-8").partition("**We recommend")[2]
+    (value,) = measurements(page("index").text("joint_no_model"))
+    assert measurements(readme)[0] == approx(value, abs=0.07)
 
 
 @pytest.mark.parametrize("path", CHAPTERS, ids=lambda path: path.stem)

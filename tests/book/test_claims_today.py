@@ -36,7 +36,7 @@ def test_all_the_rows_are_listed_with_both_their_errors(found):
 def test_the_probes_narrow_the_result_and_free_it_from_the_model(found):
     model, no_model, joint, joint_no_model = map(found.error, RESULTS)
     assert max(joint, joint_no_model) < 0.7 * model < 0.7 * no_model
-    assert found["model_shift"] < 0.15 * joint
+    assert found["model_shift"] < 0.15 * joint and joint_no_model == approx(joint, rel=0.05)
 
 
 def test_three_sources_matter_most(found):
@@ -63,13 +63,13 @@ def test_the_desi_rows_lower_only_the_fits_without_probes(found):
 
 
 def test_one_row_of_simon_pulls_against_the_others(found):
-    assert found["without_simon"] < found["joint"] and found["row_shift"] > 1.5
+    assert found["without_simon"] < found["joint_no_model"] and found["row_shift"] > 1.5
     assert found.column("single_rows", RESULTS["model"])["z = 1.53"] < 0
 
 
 def test_the_systematics_decide_the_joint_error(found):
     bare = found.error("without_systematics")
-    assert 2 * bare < found.error("joint") < 0.7 * found.error("with_library")
+    assert 2 * bare < found.error("joint_no_model") < 0.7 * found.error("with_library")
     assert 73.04 - found["without_systematics"] > 1.9 * (bare**2 + 1.04**2) ** 0.5
 
 
