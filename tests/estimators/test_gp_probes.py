@@ -10,6 +10,7 @@ from scipy.special import ndtr
 
 import analysis as h0
 from analysis.estimators.base import Estimator
+from analysis.estimators.estimates import Estimates
 from analysis.likelihood.bao import BAO
 from analysis.likelihood.joint import Likelihood
 from analysis.likelihood.releases import load_probes
@@ -241,15 +242,19 @@ def test_subsets_share_their_draws(monkeypatch, cc33, synthetic, probes, rows):
     batch = Batch.of(table, np.argsort(np.random.default_rng(0).random((200, rows)))[:, :7])
     gp = h0.GP(curvature=FREE)
     expected = Estimator.fit_batch(gp, batch[:2], LEVELS, probes)
-    monkeypatch.delattr(h0.GP, "fit")  # so that no table can have a fit of its own
+    own_fits, fit = [], h0.GP.fit
+    monkeypatch.setattr(h0.GP, "fit", lambda *x: own_fits.append(x) or fit(*x))
     found = gp.fit_batch(batch, LEVELS, probes)
-    assert not found.declined.any()
+    assert not found.declined.any() and len(own_fits) < 20
     gaps = (found[:2].quantiles - expected.quantiles)[:, 1:4] / expected.sd[:, None]
-    assert np.abs(gaps).max() < 0.05
+    assert np.abs(gaps).max() < 0.03
 
 
 @pytest.mark.property
-def test_batches_match_single_fits(trials, probes):
+def test_batches_match_single_fits(monkeypatch, trials, probes):
+    compared, fit_each = 0, Estimator.fit_batch
+    # A table that the shared draws do not serve would be fitted alone, which needs no comparison.
+    monkeypatch.setattr(Estimator, "fit_batch", lambda _, rest, *__: Estimates.none(LEVELS))
     for trial in trials(3):
         rng = np.random.default_rng(trial)
         z = rng.uniform(0.05, rng.uniform(0.3, 2.5), int(6 * 50 ** rng.random()))
@@ -257,13 +262,25 @@ def test_batches_match_single_fits(trials, probes):
         sigma = H * 0.005 * 30 ** rng.random()
         table = h0.Table(z, np.abs(rng.normal(H, sigma)), sigma)
         table = h0.with_systematics(table) if rng.random() < 0.5 else table
-        batch = Batch.of(table, np.argsort(rng.random((3, len(z))))[:, : len(z) // 4])
+        batch = Batch.of(table, np.argsort(rng.random((8, len(z))))[:, : len(z) // 4])
         if trial % 2:
-            mocks = np.abs(H + table.noise.colour(rng.standard_normal((3, len(z)))))
+            mocks = np.abs(H + table.noise.colour(rng.standard_normal((8, len(z)))))
             batch = Batch.stacked(z, mocks, table.sigma, table.correlation)
         chosen = (probes, probes[:1], probes[1:])[trial % 3]
         found = h0.GP().fit_batch(batch, LEVELS, chosen)
-        expected = Estimator.fit_batch(h0.GP(), batch, LEVELS, chosen)
-        assert not expected.declined.any(), trial
-        gaps = (found.quantiles - expected.quantiles)[:, 1:4] / expected.sd[:, None]
-        assert np.abs(gaps).max() < 0.1, (trial, gaps)
+        for index in np.flatnonzero(~found.declined)[:3]:
+            expected = fit_each(h0.GP(), batch[index : index + 1], LEVELS, chosen)
+            gaps = (found.quantiles[index] - expected.quantiles[0])[1:4] / expected.sd
+            assert np.abs(gaps).max() < 0.03, (trial, index, gaps)
+            compared += 1
+    assert compared >= len(trials(3))
+
+
+def test_a_table_that_the_shared_draws_do_not_serve_has_a_fit_of_its_own(synthetic, probes):
+    table = synthetic(rows=18, precision=0.006)
+    H = table.H + table.sigma * np.random.default_rng(0).standard_normal((4, 18))
+    batch = Batch.stacked(table.z, H, table.sigma)
+    found = h0.GP().fit_batch(batch, LEVELS, probes[:1])
+    expected = Estimator.fit_batch(h0.GP(), batch, LEVELS, probes[:1])
+    gaps = np.abs(found.quantiles - expected.quantiles)[:, 1:4].max(axis=1) / expected.sd
+    assert gaps.min() == 0 and gaps.max() < 0.03

@@ -10,7 +10,7 @@ import direct_gp
 from analysis.estimators.base import Estimator
 from analysis.estimators.gp import batches, routes
 from analysis.estimators.gp.grid import HyperparameterGrid as Grid
-from analysis.estimators.gp.hyperparameters import marginalise, maximise, mixture
+from analysis.estimators.gp.hyperparameters import mixture
 from analysis.estimators.gp.kernels import KERNELS
 from analysis.estimators.gp.peak import at_maximum, has_rival
 from analysis.posterior import LEVELS, Summary
@@ -48,6 +48,17 @@ def random_batch(rng, table, kind):
     z = table.z * (rng.uniform(0.9, 1.1, (MANY, rows)) if kind == "unrelated" else 1)
     H = np.abs(history(z) + table.noise.colour(rng.standard_normal((MANY, rows))))
     return Batch.stacked(z, H, table.sigma, table.correlation)
+
+
+def answered_case(kind, trial):
+    """A random GP and batch, and the estimates of three tables in the batch and on their own."""
+    rng = np.random.default_rng([trial, len(kind), ord(kind[0])])
+    while True:  # Draw cases until one has an answer to compare.
+        gp, table = random_gp(rng), random_table(rng, int(4 * 40 ** rng.random()))
+        batch = random_batch(rng, table, kind)
+        found, alone = gp.fit_batch(batch)[:3], Estimator.fit_batch(gp, batch[:3])
+        if not (found.declined.all() and alone.declined.all()):
+            return gp, batch, found, alone
 
 
 def assert_close(found, expected, tolerance, case):
@@ -107,14 +118,8 @@ def test_each_route_gives_the_textbook_results(monkeypatch, synthetic, mean, kin
 @pytest.mark.parametrize("kind", ["subsets", "few subsets", "one out", "mocks", "unrelated"])
 def test_batches_match_single_fits(trials, kind):
     for trial in trials(2):
-        rng = np.random.default_rng([trial, len(kind), ord(kind[0])])
-        while True:  # Draw cases until one has an answer to compare.
-            gp, table = random_gp(rng), random_table(rng, int(4 * 40 ** rng.random()))
-            batch = random_batch(rng, table, kind)
-            found, expected = gp.fit_batch(batch)[:3], Estimator.fit_batch(gp, batch[:3])
-            if not (found.declined.all() and expected.declined.all()):
-                break
-        assert_close(found, expected, 0.03, (trial, gp, len(table)))
+        gp, batch, found, expected = answered_case(kind, trial)
+        assert_close(found, expected, 0.03, (trial, gp, batch.rows))
 
 
 @pytest.mark.property
@@ -138,22 +143,42 @@ def test_single_fits_match_the_textbook_formulas(trials, rows):
         assert [H0.mean, H0.sd] == pytest.approx([mean, sd], abs=0.01 * sd), case
 
 
-@pytest.mark.parametrize("treatment", [marginalise, maximise])
-def test_the_papers_subsets_share_a_grid_and_survive_single_precision(cc33, treatment):
+@pytest.mark.parametrize("average", [True, False])
+def test_the_papers_subsets_share_a_grid_and_survive_single_precision(cc33, average):
     dropped = np.sort(np.argsort(np.random.default_rng(0).random((5000, 33)))[:, :7])
-    process, batch = h0.GP(marginalise=treatment is marginalise).process, Batch.of(cc33, dropped)
-    single, left = batches.estimates(process, treatment, batch, LEVELS)
-    double, _ = batches.estimates(process, treatment, batch[:30], LEVELS)  # by the general route
+    process, batch = h0.GP(marginalise=average).process, Batch.of(cc33, dropped)
+    single, left = batches.estimates(process, average, batch, LEVELS)
+    double, _ = batches.estimates(process, average, batch[:30], LEVELS)  # by the general route
     assert left.mean() < 1e-3
-    assert_close(single[:30], double, 0.003, treatment)
+    assert_close(single[:30], double, 0.003, average)
 
 
 def test_a_peak_is_found_between_the_nodes_and_at_an_end():
     x, y = np.meshgrid(np.arange(11.0), np.arange(13.0), indexing="ij")
     for top, expected in ((4.3, 4.3), (12, 10)):
         ridge = -0.1 * (x - top) ** 2 - np.cosh((y - 0.8 * x - 1) / 2)
-        _, *found = at_maximum([ridge, x, y], 9, axes=2)
+        (_, *found), _ = at_maximum([ridge, x, y], 9, axes=2)
         assert found == pytest.approx([expected, 0.8 * expected + 1], abs=1e-3)
+
+
+def test_a_kink_is_reported_only_if_it_is_near_the_peak():
+    x, y = np.meshgrid(np.arange(15.0), np.arange(9.0), indexing="ij")
+    # The ridge runs along the limit y = 0 up to x = 7, and leaves it there.
+    ridges = [-0.01 * (x - top) ** 2 - (y - 0.5 * (x - 7)) ** 2 / 1000 for top in (2.3, 6.8, 11.4)]
+    assert at_maximum([np.array(ridges)], 5, axes=2)[1].tolist() == [False, True, False]
+
+
+@pytest.mark.parametrize(("kind", "trial", "index"), [("subsets", 30, 0), ("subsets", 120, 1)])
+def test_a_best_fit_where_the_ridge_meets_the_limit_of_the_amplitude(kind, trial, index):
+    gp, batch, found, alone = answered_case(kind, trial)
+    table, limit = batch.table(index), gp.process.amplitudes[0]
+    lengths = np.geomspace(0.2, 4, 600)
+    scan = np.hstack([direct_gp.at_node(gp.process, table, x, 1, limit) for x in lengths])
+    highest, mean, variance = scan[:, scan[0].argmax()]
+    assert highest > direct_gp.highest_log_likelihood(gp.process, table) - 1e-4
+    for answer in (found, alone):
+        expected = pytest.approx([mean, variance**0.5], abs=0.004 * variance**0.5)
+        assert [answer.median[index], answer.sd[index]] == expected
 
 
 def test_a_second_peak_that_could_be_higher_is_noticed():
@@ -168,7 +193,7 @@ def test_a_second_peak_that_could_be_higher_is_noticed():
 def test_the_top_of_a_long_flat_ridge_is_found(cc33):
     gp = h0.GP(marginalise=False)
     batch = Batch.of(cc33, np.array([[6, n, 12, 18, 20, 31, 32] for n in (9, 15, 17)]))
-    found = batches.estimates(gp.process, maximise, batch, LEVELS)[0]
+    found = batches.estimates(gp.process, False, batch, LEVELS)[0]
     assert_close(found, Estimator.fit_batch(gp, batch), 0.02, gp)
 
 

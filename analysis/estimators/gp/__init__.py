@@ -22,6 +22,7 @@ One fit reads in this order:
     conditioning.py     The posterior of those values for fixed hyperparameters.
     grid.py             The grid of hyperparameters.
     hyperparameters.py  Averaging or maximising over the grid. `peak.py` looks between its nodes.
+    search.py           The direct search for one table's best fit.
     curve_draws.py      Random draws of whole curves.
     other_data.py       How other data, such as BAO, see a curve and their own parameters.
     with_probes.py      The fit with those data, which are not linear in the curve.

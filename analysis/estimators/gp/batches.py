@@ -9,7 +9,7 @@ from analysis.arrays import Array
 from analysis.estimators.estimates import Estimates
 from analysis.estimators.gaussian_mixture import GaussianMixture
 from analysis.estimators.gp.grid import HyperparameterGrid
-from analysis.estimators.gp.hyperparameters import Treatment, needed_nodes
+from analysis.estimators.gp.hyperparameters import marginalise, maximise, needed_nodes
 from analysis.estimators.gp.process import Process
 from analysis.estimators.gp.routes import OWN_MATRICES_AT_ONCE, SHORT_TABLE, in_blocks
 from analysis.tables.batch import Batch
@@ -22,21 +22,24 @@ _MOST_GRIDS, _MOST_NODES = 4, 10_000
 _BEST_FIT_SUBSETS, _AVERAGED_SUBSETS, _MOCKS, _TABLES_WITH_ALPHA = 2**18, 8192, 1024, 256
 
 
-def chunk_size(process: Process, marginalise: bool, batch: Batch) -> int:
+def chunk_size(process: Process, average: bool, batch: Batch) -> int:
     """How many tables like those of `batch` make one piece of work."""
     if batch.rows > SHORT_TABLE and (batch.dropped.shape[1] > 1 or not batch.shares_design):
         return OWN_MATRICES_AT_ONCE
     if process.has_alpha or not (batch.shares_design and batch.dropped.size):
         return batch.chunk_size(_TABLES_WITH_ALPHA if process.has_alpha else _MOCKS)
-    return _AVERAGED_SUBSETS if marginalise else _BEST_FIT_SUBSETS
+    return _AVERAGED_SUBSETS if average else _BEST_FIT_SUBSETS
 
 
 def estimates(
-    process: Process, treatment: Treatment, batch: Batch, levels: tuple[float, ...]
+    process: Process, average: bool, batch: Batch, levels: tuple[float, ...]
 ) -> tuple[Estimates, Array]:
-    """H0 for each table, and the mask of those that are left for a fit of their own."""
+    """H0 for each table, and the mask of those that are left for a fit of their own.
+
+    The hyperparameters are marginalised if `average` is true, and otherwise take their best fit.
+    """
     found, left = Estimates.none(levels, len(batch)), np.ones(len(batch), bool)
-    grid = HyperparameterGrid.of(process)
+    grid, treatment = HyperparameterGrid.of(process), marginalise if average else maximise
     for _ in range(_MOST_GRIDS):
         parts, unresolved, needed = [], [], np.zeros(grid.shape, bool)
         # Rounding can leave NaN at a node. That table's error is then NaN too, so it stays `left`.

@@ -100,15 +100,9 @@ class Modes:
         """The first table's mean curve for each amplitude, shape (amplitudes, knots)."""
         return self._m + (self.gradients[0] * self.variances(amplitudes)[0].T) @ self.modes[0].T
 
-    def deviations(self, amplitudes: Array, H0_scores: Array, rng: np.random.Generator) -> Array:
-        """Draw h - `mean` for each amplitude, with H0 lying `H0_scores` σ from its own mean."""
-        widths = np.sqrt(self.variances(amplitudes)[0].T)
-        today = widths * self.modes[0, 0]
-        today /= np.linalg.norm(today, axis=1, keepdims=True)
-        scores = rng.standard_normal(widths.shape)
-        # H0 depends on the scores only along the unit vector `today`, so we set that component.
-        scores += (H0_scores - np.vecdot(scores, today))[:, None] * today
-        return (widths * scores) @ self.modes[0].T
+    def root(self, amplitude: Array) -> Array:
+        """R in the first table's covariance R Rᵀ for one amplitude, shape (knots, modes)."""
+        return self.modes[0] * np.sqrt(self.variances(amplitude)[0].T)
 
 
 def _row_products(rows: Array, matrices: Array) -> Array:

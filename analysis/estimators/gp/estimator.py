@@ -12,11 +12,11 @@ from analysis.errors import InputError, OutOfReach, choose
 from analysis.estimators.base import Estimator
 from analysis.estimators.estimates import Estimates
 from analysis.estimators.gp import batches, hyperparameters, reconstruction, with_probes
-from analysis.estimators.gp.interpolation import TOO_ROUGH
 from analysis.estimators.gp.kernels import KERNELS, MEANS
 from analysis.estimators.gp.other_data import OtherData
 from analysis.estimators.gp.process import CALIBRATED, PAPER_PRIOR, Mean, Process, Range
 from analysis.estimators.gp.routes import on_knots
+from analysis.estimators.gp.search import best_hyperparameters
 from analysis.estimators.sampling.reweighting import covering
 from analysis.likelihood.dataset import DataSet, MockProbes
 from analysis.likelihood.joint import Data, Likelihood
@@ -28,8 +28,6 @@ from analysis.tables.batch import Batch
 _SMALLEST_ERROR = 0.01
 # The largest study for the marginalised GP. Every subset of the paper's table takes minutes.
 _MOST_MARGINALISED = 5_000_000
-# With probes, drawing curves for tables to share costs about as much as this many single fits.
-_FEWEST_SHARING = 3
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -120,10 +118,6 @@ class GP(Estimator):
         # A mean function is identified by its values.
         return self.assumptions, self.process.m(np.linspace(0, 10, 201)), as_prior(self.curvature)
 
-    @property
-    def _treatment(self) -> hyperparameters.Treatment:
-        return hyperparameters.marginalise if self.marginalise else hyperparameters.maximise
-
     def fit(self, data: Data, /) -> Posterior:
         likelihood = Likelihood.of(data)
         self._check(likelihood, Batch.of(likelihood.chronometers))
@@ -150,12 +144,10 @@ class GP(Estimator):
     def _chronometers_alone(self, likelihood: Likelihood) -> reconstruction.CurveSample:
         process, gp = self.process, on_knots(self.process, Batch.of(likelihood.chronometers))
         if self.marginalise:
-            grid, _, solution = hyperparameters.converge(process, self._treatment, gp.results)
-            if solution.at_limit.item():
-                raise OutOfReach(TOO_ROUGH)
+            grid, H0 = hyperparameters.converge(process, gp.results)
         else:
-            grid = hyperparameters.best_hyperparameters(process, gp.results)
-        H0 = hyperparameters.mixture(grid, gp.results(grid))
+            grid = best_hyperparameters(process, gp.results)
+            H0 = hyperparameters.mixture(grid, gp.results(grid))
         return reconstruction.sample_alone(process, likelihood, grid, H0)
 
     def _check(self, likelihood: Likelihood, batch: Batch) -> None:
@@ -198,8 +190,8 @@ class GP(Estimator):
         with suppress(InputError):  # Each table is then fitted, or declined, on its own.
             self._check(first := Likelihood(batch.table(0), probes), batch)
             if not probes:
-                found, left = batches.estimates(self.process, self._treatment, batch, levels)
-            elif len(batch) >= _FEWEST_SHARING:
+                found, left = batches.estimates(self.process, self.marginalise, batch, levels)
+            else:
                 other = OtherData(covering(first, batch), as_prior(self.curvature))
                 found = with_probes.estimates(self.process, other, batch, levels)
                 left = found.declined

@@ -1,7 +1,8 @@
 """The two treatments of the hyperparameters: average over them, or take their best fit.
 
 Each treatment turns the results on a grid into the posterior of H0, and estimates its own error by
-repeating the calculation more crudely. Where that error is too large, the grid is refined.
+repeating the calculation more crudely. Where that error is too large, the grid is refined. Only
+studies take the best fit from the grid; a single fit searches for it directly, in `search.py`.
 """
 
 from __future__ import annotations
@@ -18,6 +19,8 @@ from analysis.estimators.gp.grid import HyperparameterGrid, NodeResults
 from analysis.estimators.gp.peak import at_maximum, has_rival
 from analysis.estimators.gp.process import Process
 
+TOO_ROUGH = "the points bend or scatter more than any curve of this GP: are the errors too small?"
+
 # Nodes this far below the best in ln L add nothing to an average, even to the variance of H0.
 _NEGLIGIBLE = 20.0
 # Between two nodes, ln L is assumed to rise by at most this times the square of `Axis.step`.
@@ -32,8 +35,7 @@ _NO_WORSE = 1e-3
 # The numbers of nodes in the polynomials that locate a peak, and in those that check it.
 _WIDTH, _CRUDE_WIDTH = 9, 5
 # Over 30,000 subsets of the paper's table, the true error of a peak was at worst about the
-# difference between the two. This factor leaves a margin. With a linear mean, about one random
-# table in a hundred still errs by 0.03σ to 0.08σ, and a factor of 7.5 did not prevent all of those.
+# difference between the two. This factor leaves a margin.
 _PEAK_SAFETY_FACTOR = 2.5
 # The largest `Solution.error` of a single fit, whose true error is then about 0.001σ.
 _TOLERANCE = 0.01
@@ -58,7 +60,6 @@ class Solution(NamedTuple):
     margin: float
 
 
-Treatment = Callable[[Process, HyperparameterGrid, NodeResults], Solution]
 Evaluate = Callable[[HyperparameterGrid], NodeResults]
 
 
@@ -94,10 +95,11 @@ def marginalise(process: Process, grid: HyperparameterGrid, results: NodeResults
 def maximise(process: Process, grid: HyperparameterGrid, results: NodeResults) -> Solution:
     """Take the global maximum of the marginal likelihood, which may have several peaks.
 
-    The check interpolates through fewer nodes. At a limit of ℓ the curve has decayed into its mean
-    or into noise, and so has its error bar, which is why such a table is declined.
+    The check interpolates through fewer nodes, and is valid only if no kink lies among them. At a
+    limit of ℓ the curve has decayed into its mean or into noise, and so has its error bar, which is
+    why such a table is declined.
     """
-    (profile,) = at_maximum([results.log_likelihood], _CRUDE_WIDTH, axes=2)
+    (profile,), _ = at_maximum([results.log_likelihood], _CRUDE_WIDTH, axes=2)
     is_limit = np.isclose(grid.length.values[[0, -1]], process.lengths)
     fits_as_well = profile[:, [0, -1]] > profile.max(axis=1, keepdims=True) - _NO_WORSE
     at_limit = (is_limit & fits_as_well).any(axis=1)
@@ -105,24 +107,20 @@ def maximise(process: Process, grid: HyperparameterGrid, results: NodeResults) -
     first = (profile.argmax(axis=1) - _WIDTH // 2).clip(0, grid.length.count - _WIDTH)
     near = (np.arange(len(profile)) * grid.length.count + first)[:, None] + np.arange(_WIDTH)
     around_best = [values.reshape(-1, *grid.shape[1:]).take(near, axis=0) for values in results]
-    H0, crude = (_at_peak(around_best, width) for width in (_WIDTH, _CRUDE_WIDTH))
+    (H0, _), (crude, near_kink) = (_at_peak(around_best, n) for n in (_WIDTH, _CRUDE_WIDTH))
     error = _PEAK_SAFETY_FACTOR * distance(H0, crude)
-    error[has_rival(profile, H0.log_weights)] = np.inf
+    error[near_kink | has_rival(profile, H0.log_weights)] = np.inf
     # How far a peak can rise above the nodes around it falls as the square of their spacing.
     margin = _NO_PEAK * max(grid.length.step, grid.amplitude.step) ** 2
     return Solution(H0, np.where(at_limit, 0, error), at_limit, margin)
 
 
-def _at_peak(results: list[Array], width: int) -> GaussianMixture:
-    """One Gaussian for each table, whose weight is the highest likelihood."""
-    peak, mean, variance = (x[:, None] for x in at_maximum(results, width, axes=3))
-    return GaussianMixture(peak, mean, np.sqrt(np.where(variance > 0, variance, np.nan)))
-
-
-def _best_node(grid: HyperparameterGrid, results: NodeResults) -> HyperparameterGrid:
-    """The hyperparameters at which `maximise` finds one table's peak."""
-    _, *logs = at_maximum([results.log_likelihood[0], *grid.log_values], _WIDTH, axes=3)
-    return HyperparameterGrid.at(*np.exp(logs))
+def _at_peak(results: list[Array], width: int) -> tuple[GaussianMixture, Array]:
+    """Each table's Gaussian, whose weight is the highest likelihood, and the mask of kinks."""
+    # The best α is often at a limit. That makes no kink if α is the last to be maximised.
+    found, near_kink = at_maximum([values.swapaxes(1, 2) for values in results], width, axes=3)
+    peak, mean, variance = (x[:, None] for x in found)
+    return GaussianMixture(peak, mean, np.sqrt(np.where(variance > 0, variance, np.nan))), near_kink
 
 
 def needed_nodes(log_likelihood: Array, margin: float) -> Array:
@@ -131,34 +129,17 @@ def needed_nodes(log_likelihood: Array, margin: float) -> Array:
     return ~(log_likelihood < best - margin).all(axis=0)
 
 
-def converge(
-    process: Process, treatment: Treatment, evaluate: Evaluate
-) -> tuple[HyperparameterGrid, NodeResults, Solution]:
-    """Refine the grid until one table's posterior is accurate, or else decline."""
+def converge(process: Process, evaluate: Evaluate) -> tuple[HyperparameterGrid, GaussianMixture]:
+    """Refine the grid until one table's average over it is accurate, or else decline."""
     grid = HyperparameterGrid.of(process)
     for _ in range(_MOST_REFINEMENTS):
         results = evaluate(grid)
-        solution = treatment(process, grid, results)
-        if solution.error.item() < _TOLERANCE:
-            return grid, results, solution
-        grid = grid.refined(needed_nodes(results.log_likelihood, solution.margin))
+        H0, error, at_limit, margin = marginalise(process, grid, results)
+        if error.item() < _TOLERANCE:
+            if at_limit.item():
+                raise OutOfReach(TOO_ROUGH)
+            return grid, H0
+        grid = grid.refined(needed_nodes(results.log_likelihood, margin))
         if grid.size > _MOST_NODES:
             break
     raise OutOfReach("H0 does not converge as the grid of the GP's hyperparameters is refined")
-
-
-def best_hyperparameters(process: Process, evaluate: Evaluate) -> HyperparameterGrid:
-    """One table's best fit, as a grid of one node. A fit at that node must confirm the peak."""
-
-    def confirmed(process: Process, grid: HyperparameterGrid, results: NodeResults) -> Solution:
-        found, node = maximise(process, grid, results), _best_node(grid, results)
-        if found.at_limit.item():
-            limit = min(process.lengths, key=lambda end: abs(np.log(end / node.length.low)))
-            raise OutOfReach(
-                f"the table does not fix the GP's length: the best fit is at the limit ℓ = "
-                f"{limit:g}. The method gp averages over it"
-            )
-        mismatch = distance(found.H0, mixture(node, evaluate(node)))
-        return found._replace(error=np.maximum(found.error, mismatch))
-
-    return _best_node(*converge(process, confirmed, evaluate)[:2])

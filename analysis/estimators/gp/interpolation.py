@@ -14,11 +14,9 @@ from analysis.arrays import Array
 from analysis.errors import OutOfReach
 from analysis.estimators.gp.conditioning import KnotGP
 from analysis.estimators.gp.grid import HyperparameterGrid
-from analysis.estimators.gp.hyperparameters import distance, mixture
+from analysis.estimators.gp.hyperparameters import TOO_ROUGH, distance, mixture
 from analysis.estimators.gp.process import Process
 from analysis.tables.batch import Batch
-
-TOO_ROUGH = "the points bend or scatter more than any curve of this GP: are the errors too small?"
 
 # Near any redshift, the curve is the polynomial through this many knots.
 _STENCIL = 6

@@ -6,7 +6,7 @@ the data set predicts its measurements.
 
 from __future__ import annotations
 
-from functools import cache, lru_cache, partial
+from functools import cache, partial
 
 import numpy as np
 
@@ -29,16 +29,11 @@ def _compressed(probes: tuple[DataSet, ...], knots: int) -> list[DataSet]:
     return [probe.compressed(knots // _KNOTS_PER_COMPRESSED_VALUE) for probe in probes]
 
 
-@lru_cache(maxsize=16)
-def _remembered_interpolation(knots: bytes, z: bytes) -> Array:
-    return interpolation(np.frombuffer(knots), np.frombuffer(z))
-
-
 def _rate(knots: Array, h: Array, z: Array) -> Array:
     """E = H / H0, which is NaN where the universe does not expand."""
     if z.max() > knots[-1]:
         raise OutOfReach(f"a GP's curves end at z = {knots[-1]:.3g}, and cannot give H beyond it")
-    H = h @ _remembered_interpolation(knots.tobytes(), z.tobytes()).T
+    H = h @ interpolation(knots, z).T
     return np.where((H > 0) & (h[:, :1] > 0), H / h[:, :1], np.nan)
 
 

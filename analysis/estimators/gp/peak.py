@@ -1,8 +1,12 @@
 """The maximum of the marginal likelihood between the nodes of a grid, for many tables at once.
 
-This is a profile likelihood. We maximise over σf for each ℓ and α, then over α, and last over ℓ.
+This is a profile likelihood. We maximise over σf for each ℓ and α, and then over those in turn.
 Each step is a search in one dimension, on the polynomial through the nodes around the highest one,
 so it is not slowed by the long ridge on which σf and ℓ rise together.
+
+A profile is not smooth everywhere. It has a kink where the ridge runs into a limit of σf or α, and
+polynomials of every degree miss a peak near the kink by much the same amount. Comparing two of them
+therefore cannot reveal that error, so `at_maximum` reports the kink itself.
 """
 
 from __future__ import annotations
@@ -17,6 +21,8 @@ from analysis.arrays import Array
 _NEWTON_STEPS = 3
 # Where the polynomial is flat or bends upwards, this curvature sends the step uphill to its limit.
 _LEAST_CURVATURE = 1e-9
+# Interpolating a constant changes it by less than this.
+_ROUNDING = 1e-9
 
 
 @cache
@@ -34,15 +40,22 @@ def _polynomial(coefficients: Array, x: Array) -> Array:
     return value
 
 
-def at_maximum(quantities: list[Array], width: int, *, axes: int) -> list[Array]:
+def at_maximum(quantities: list[Array], width: int, *, axes: int) -> tuple[list[Array], Array]:
     """Interpolate each quantity to where the first one is highest over its last `axes` axes.
 
     Those axes are removed. The polynomials pass through `width` nodes, which must be an odd number.
     The maximum may lie at an end of an axis.
+
+    Returns:
+        The quantities, and the mask of the maxima whose polynomials pass through a kink.
     """
+    found = quantities
     for _ in range(axes):
-        quantities = _along_last_axis(quantities, width)
-    return quantities
+        found = _along_last_axis(found, width)
+    # Each step adds a quantity that is 1 at an end of its axis and 0 inside. Later steps
+    # interpolate it too, so it remains a whole number only if all of their nodes agree.
+    at_end = np.array(found[len(quantities) :])
+    return found[: len(quantities)], (np.abs(at_end - at_end.round()) > _ROUNDING).any(axis=0)
 
 
 def _along_last_axis(quantities: list[Array], width: int) -> list[Array]:
@@ -63,7 +76,8 @@ def _along_last_axis(quantities: list[Array], width: int) -> list[Array]:
     for _ in range(_NEWTON_STEPS):
         step = _polynomial(slope, x) / np.maximum(-_polynomial(curvature, x), _LEAST_CURVATURE)
         x = (x + step).clip(low, high)
-    return [_polynomial(polynomial, x).reshape(shape) for polynomial in polynomials]
+    found = [_polynomial(polynomial, x) for polynomial in polynomials]
+    return [quantity.reshape(shape) for quantity in (*found, np.abs(x) == half)]
 
 
 def has_rival(profile: Array, peak: Array) -> Array:

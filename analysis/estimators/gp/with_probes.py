@@ -14,6 +14,7 @@ The linearisation therefore costs draws and not accuracy. If too few draws count
 from __future__ import annotations
 
 import numpy as np
+from scipy.special import ndtri
 
 from analysis.arrays import Array
 from analysis.errors import InputError, OutOfReach
@@ -21,13 +22,8 @@ from analysis.estimators.estimates import Estimates
 from analysis.estimators.gp.conditioning import KnotGP
 from analysis.estimators.gp.curve_draws import DRAWS, curve_knots, draw_curves
 from analysis.estimators.gp.grid import HyperparameterGrid
-from analysis.estimators.gp.hyperparameters import converge, marginalise
-from analysis.estimators.gp.interpolation import (
-    TOO_ROUGH,
-    condition,
-    first_converged,
-    interpolation,
-)
+from analysis.estimators.gp.hyperparameters import converge
+from analysis.estimators.gp.interpolation import condition, first_converged, interpolation
 from analysis.estimators.gp.other_data import OtherData
 from analysis.estimators.gp.process import Process
 from analysis.estimators.gp.reconstruction import CurveSample
@@ -41,12 +37,18 @@ _SEARCH_TOLERANCE = 1e-3
 # θ is moved towards its best value for each curve until the root mean square of the latest steps
 # is this many of its own σ. The next step would be several times smaller.
 _LAST_STEP, _MOST_STEPS = 0.5, 8
-# A fit makes ever more draws until they are worth `_AIM` independent ones. With fewer than
-# `_ENOUGH`, the median is not good to 0.05σ. A draw with more than the share `_HEAVIEST` of all the
-# weight betrays a tail that the others do not reach.
-_COUNTS, _AIM, _ENOUGH, _HEAVIEST = (DRAWS, 4 * DRAWS, 32 * DRAWS), 2500, 600, 0.004
-# The tables of a study share this many draws.
-_SHARED_DRAWS = 4 * DRAWS
+# The Monte Carlo error of H0's quantiles has to be below this many σ, which is a quarter of the
+# 0.03σ by which a table in a study may differ from its own fit.
+_AIM = 0.0075
+# The numbers of draws that are tried in turn, by one fit and by the tables of a study together.
+_COUNTS, _SHARED_COUNTS = DRAWS * np.array([1, 4, 32]), DRAWS * np.array([4, 8, 32])
+# With fewer effective draws than `_ENOUGH`, the median is not good to 0.05σ. A draw with more than
+# the share `_HEAVIEST` of all the weight betrays a tail that the others do not reach.
+_ENOUGH, _HEAVIEST = 600, 0.004
+# A single fit takes about as long as making this many shared draws.
+_DRAWS_PER_FIT = 6000
+# This many draws that are neighbours in H0 count as one stratum.
+_STRATUM = 16
 
 
 def _most_probable(gp: KnotGP, grid: HyperparameterGrid, data: OtherData) -> tuple[Array, Array]:
@@ -59,7 +61,7 @@ def _most_probable(gp: KnotGP, grid: HyperparameterGrid, data: OtherData) -> tup
 
     length, alpha, amplitude = (axis.values[[axis.count // 2]] for axis in grid)
     modes = gp.given(length.item(), alpha.item())
-    mean, root = modes.mean(amplitude)[0], modes.modes[0] * np.sqrt(modes.variances(amplitude)[0].T)
+    mean, root = modes.mean(amplitude)[0], modes.root(amplitude)
     size, table = root.shape[1], data.likelihood.chronometers
 
     def residuals(x: Array) -> Array:
@@ -106,9 +108,7 @@ class LinearisedPosterior:
 
         # The attributes above keep their values for the last set of knots, which is the one used.
         self.gp = first_converged(map(with_other_data, (coarse.z, *sets)), grid.thinned())
-        self._grid, _, self._solution = converge(process, marginalise, self.gp.results)
-        if self._solution.at_limit.item():
-            raise OutOfReach(TOO_ROUGH)
+        self._grid, self._H0 = converge(process, self.gp.results)
 
     def best_theta(self, h: Array) -> Array:
         """For each curve, by Gauss-Newton steps that all use the derivatives at the best fit."""
@@ -125,7 +125,7 @@ class LinearisedPosterior:
         self, count: int, rng: np.random.Generator
     ) -> tuple[WeightedDraws, Array, Array, Array]:
         """Weighted draws of H0 and the parameters; and their curves, θ and log hyperparameters."""
-        h, logs = draw_curves(self.gp, self._grid, self._solution.H0, count, rng)
+        h, logs = draw_curves(self.gp, self._grid, self._H0, count, rng)
         scores = rng.standard_normal((count, len(self._theta)))
         theta, linear = self.best_theta(h) + scores @ self._theta_root, h @ self._J.T - self._y
         # The GP's prior and the chronometers are in both densities, and cancel from the weight.
@@ -133,6 +133,24 @@ class LinearisedPosterior:
         log_weights = self.data.log_density(self.gp.z, h, theta) - log_proposal
         points = np.column_stack([h[:, 0], self.data.values(theta)])
         return WeightedDraws(points, log_weights), h, theta, logs
+
+
+def _is_accurate(weights: Array) -> Array:
+    """Whether the median and the 68% limits of H0 reach `_AIM`, for each row of the `weights`.
+
+    The draws are in rising order of H0. They are stratified in H0, so noise comes only from the
+    scatter of the weights within a stratum. With S the sum of squares of that scatter and W the
+    total weight, the probability p below a quantile has the variance Σ S (is_below - p)² / W².
+    Dividing its root by the normal density at p turns it into a shift of the quantile in σ. This is
+    an upper bound, since the draws are spread evenly in other directions too.
+    """
+    strata, p = weights.reshape(len(weights), -1, _STRATUM), np.array([0.16, 0.5, 0.84])
+    sums = strata @ np.ones(_STRATUM, weights.dtype)
+    scatter = (_STRATUM * np.einsum("tsd,tsd->ts", strata, strata) - sums**2) / (_STRATUM - 1)
+    total = sums.sum(axis=1, keepdims=True)
+    is_below = (sums.cumsum(axis=1) / total)[:, None] < p[:, None]
+    variance = np.matvec((is_below - p[:, None]) ** 2, scatter) / total**2
+    return (variance < _AIM**2 * np.exp(-(ndtri(p) ** 2)) / (2 * np.pi)).all(axis=1)
 
 
 def _chronometer_chi2(data: OtherData, knots: Array, h: Array) -> Array:
@@ -148,11 +166,12 @@ def sample_jointly(process: Process, data: OtherData) -> CurveSample:
     proposal, rng = LinearisedPosterior(process, data), np.random.default_rng(0)
     for count in _COUNTS:
         draws, h, theta, logs = proposal.draw(count, rng)
-        if draws.effective_size > _AIM and draws.weights.max() < _HEAVIEST:
+        by_H0 = np.argsort(h[:, 0])
+        if _is_accurate(draws.weights[None, by_H0]).item():
             break
     if not (draws.effective_size > _ENOUGH and draws.weights.max() < _HEAVIEST):
         raise OutOfReach(_cause_of_failure(data, np.median(draws.points[:, 1:], axis=0)))
-    by_H0, knots = np.argsort(h[:, 0]), proposal.gp.z
+    knots = proposal.gp.z
     kept = rng.permutation(by_H0[systematic_resample(draws.weights[by_H0], DRAWS, 0.5)])
     h, theta = h[kept], theta[kept]
     log_posterior = data.log_density(knots, h, theta) - _chronometer_chi2(data, knots, h) / 2
@@ -181,14 +200,22 @@ def _cause_of_failure(data: OtherData, preferred: Array) -> str:
 def estimates(
     process: Process, data: OtherData, batch: Batch, levels: tuple[float, ...]
 ) -> Estimates:
-    """H0 for many tables with the same probes. The table in `data` has to cover all of them."""
-    proposal = LinearisedPosterior(process, data)
-    draws, h, theta, _ = proposal.draw(_SHARED_DRAWS, np.random.default_rng(0))
-    knots = proposal.gp.z
-    log_weights = draws.log_weights + _chronometer_chi2(data, knots, h) / 2
-    B = interpolation(knots, batch.z)
-    used = B.any(axis=(0, 1))
-    on_knots = h[:, used], B[:, :, used]
-    return reweighted(
-        data.background(knots, h, theta), log_weights, batch, levels, on_knots=on_knots
-    )
+    """H0 for many tables with the same probes, or NaN for a table that needs a fit of its own.
+
+    The table in `data` has to cover all of them.
+    """
+    found, proposal = Estimates.none(levels, len(batch)), LinearisedPosterior(process, data)
+    for count in _SHARED_COUNTS:
+        if found.declined.sum() * _DRAWS_PER_FIT < count:
+            break
+        draws, h, theta, _ = proposal.draw(count, np.random.default_rng(0))
+        knots, left = proposal.gp.z, batch[found.declined]
+        log_weights = draws.log_weights + _chronometer_chi2(data, knots, h) / 2
+        background, B = data.background(knots, h, theta), interpolation(knots, left.z)
+        used = B.any(axis=(0, 1))
+        on_knots = h[:, used], B[:, :, used]
+        more = reweighted(
+            background, log_weights, left, levels, on_knots=on_knots, is_accurate=_is_accurate
+        )
+        found = found.replacing(found.declined, more)
+    return found
