@@ -1,6 +1,6 @@
 """The exceptions that users are meant to see."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import TypeVar
 
 Option = TypeVar("Option")
@@ -23,3 +23,10 @@ def choose(options: Mapping[str, Option], name: str, what: str) -> Option:
     if name not in options:
         raise InputError(f"unknown {what}: {name!r}; choose from {', '.join(options)}")
     return options[name]
+
+
+def listing(items: Iterable[object], limit: int = 12) -> str:
+    """Items joined by commas for a message, with only a count of those beyond `limit`."""
+    words = [str(item) for item in items]
+    rest = f" and {len(words) - limit} more" if len(words) > limit else ""
+    return ", ".join(words[:limit]) + rest

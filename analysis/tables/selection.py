@@ -1,12 +1,13 @@
 """Conditions on rows, such as `z<1.5` or `author=Moresco`."""
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
 from analysis.arrays import Array
-from analysis.errors import InputError
+from analysis.errors import InputError, listing
+from analysis.tables.reading.cells import number
 
 _CONDITION = re.compile(r"\s*(.+?)\s*(<=|>=|!=|==|!~|<|>|=|~)\s*(.*?)\s*")
 _RANGE = re.compile(r"\s*([-+.\d]+)\s*<(=?)([^<>=]+)(<=?[^<>=]+)")
@@ -36,13 +37,6 @@ def meets(condition: str, columns: Mapping[str, Sequence[str]]) -> Array:
     return mask
 
 
-def listing(items: Iterable[object], limit: int = 12) -> str:
-    """Items joined by commas, with only a count of those beyond `limit`."""
-    words = [str(item) for item in items]
-    rest = f" and {len(words) - limit} more" if len(words) > limit else ""
-    return ", ".join(words[:limit]) + rest
-
-
 def _column(name: str, columns: Mapping[str, Sequence[str]]) -> str:
     for candidate in (name, *columns):
         if candidate in columns and candidate.casefold() == name.casefold():
@@ -51,11 +45,11 @@ def _column(name: str, columns: Mapping[str, Sequence[str]]) -> str:
 
 
 def _compare(cells: Sequence[str], operator: str, value: str, condition: str) -> Array:
-    numbers = np.array([_number(cell) for cell in cells])
+    numbers = np.array([number(cell) for cell in cells])
     if operator in _ORDERINGS:
-        if np.isnan(_number(value)) or np.isnan(numbers).all():
+        if np.isnan(number(value)) or np.isnan(numbers).all():
             raise InputError(f"{condition!r}: {operator} needs numbers on both sides")
-        return _ORDERINGS[operator](numbers, _number(value))
+        return _ORDERINGS[operator](numbers, number(value))
     texts = [cell.casefold() for cell in cells]
     # A comma separates alternatives, unless the text with its comma is there to be found.
     whole = value.casefold()
@@ -68,7 +62,7 @@ def _compare(cells: Sequence[str], operator: str, value: str, condition: str) ->
             found = np.array([choice in text for text in texts])
         else:
             found = np.array([choice == text for text in texts])
-            found |= np.isclose(numbers, _number(choice), rtol=1e-12, atol=0)
+            found |= np.isclose(numbers, number(choice), rtol=1e-12, atol=0)
         # A misspelt value would otherwise pass unnoticed in a list or under a negation.
         if not found.any():
             raise InputError(
@@ -77,10 +71,3 @@ def _compare(cells: Sequence[str], operator: str, value: str, condition: str) ->
             )
         mask |= found
     return ~mask if operator.startswith("!") else mask
-
-
-def _number(text: str) -> float:
-    try:
-        return float(text)
-    except ValueError:
-        return np.nan

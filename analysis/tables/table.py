@@ -12,12 +12,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from analysis.arrays import Array
-from analysis.errors import InputError
+from analysis.errors import InputError, listing
 from analysis.support.text import TextTable
 from analysis.tables.batch_errors import BatchErrors
 from analysis.tables.budget import SCALES, Systematics, scaling_rates, shared_modes
 from analysis.tables.covariance import Covariance, unless_diagonal
-from analysis.tables.selection import listing, meets
+from analysis.tables.selection import meets
 from analysis.tables.validation import (
     ROUNDING,
     as_array,

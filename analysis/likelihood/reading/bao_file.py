@@ -11,11 +11,11 @@ import numpy as np
 from analysis.arrays import Array
 from analysis.errors import InputError
 from analysis.likelihood.bao import BAO
-from analysis.likelihood.reading.sheet import TYPICAL, Sheet, find_sheet, key_of, read_text
+from analysis.likelihood.reading.probe_sheet import MEGABYTES, TYPICAL, ProbeSheet, key_of
 from analysis.likelihood.reading.uncertainties import read_errors
 from analysis.tables.covariance import Covariance
-from analysis.tables.reading.layout import MISSING, numeric_columns
-from analysis.tables.reading.lines import File, Line
+from analysis.tables.reading.layout import MISSING
+from analysis.tables.reading.lines import File, Line, read_lines
 from analysis.tables.reading.roles import Roles
 from analysis.tables.validation import RADIATION_MATTERS, positive_definite
 
@@ -68,24 +68,20 @@ def read_bao(
         fiducial_rd: The survey's fiducial r_d in Mpc, for a file that holds D r_fid/r_d in Mpc and
             H r_d/r_fid in km/s/Mpc, as the consensus of BOSS DR12 does.
     """
-    lines = read_text(mean)
+    lines = read_lines(mean, megabytes=MEGABYTES)
     if len(lines) > _GRID_ROWS and not any(_LABEL.search(x.text or x.comment) for x in lines):
         raise InputError(
             f"{mean}: this looks like a tabulated likelihood, a grid of distances and their "
             "probabilities. Only Gaussian errors can be fitted, so give the survey's published "
             "value and error, as in '0.15 4.47 0.17 DV/rd'"
         )
-    sheet = find_sheet(lines, mean, _COLUMNS)
+    sheet = ProbeSheet(lines, mean, _COLUMNS)
     entries = list(_entries(sheet, has_matrix=covariance is not None))
     for name in filter(_RELEVANT.match, sheet.unknown):
-        raise sheet.rows[0].error(
+        raise sheet.error(
             f"cannot tell what the column {name!r} holds. Remove it, or call it rho or {_CHOICES}"
         )
-    numbers = [
-        (row.value(roles.z, "z"), row.value(roles.H, quantity), roles.sigma(row))
-        for row, quantity, roles in entries
-    ]
-    z, values, quoted = np.transpose(numbers)
+    z, values, quoted = np.transpose([roles.read(row, name) for row, name, roles in entries])
     quantities = np.array([entry.quantity.replace("DA", "DM") for entry in entries])
     scale = _conversion(entries, z, quantities, values, fiducial_rd)
     if covariance is None:
@@ -106,7 +102,7 @@ def read_bao(
     return BAO(Path(mean).stem, values * scale, noise, z=z, quantities=quantities, notes=notes)
 
 
-def _entries(sheet: Sheet, *, has_matrix: bool) -> Iterator[_Entry]:
+def _entries(sheet: ProbeSheet, *, has_matrix: bool) -> Iterator[_Entry]:
     """The measurements in reading order, which a covariance must follow."""
     if keys := [key for key in _QUANTITIES if key in sheet.columns]:
         roles = {key: sheet.roles("z", key, has_matrix=has_matrix) for key in keys}
@@ -120,10 +116,10 @@ def _entries(sheet: Sheet, *, has_matrix: bool) -> Iterator[_Entry]:
         return
     all_cells = (pair for row in sheet.rows for pair in enumerate(row.cells))
     label = next((i for i, cell in all_cells if key_of(cell, _QUANTITIES)), None)
-    if not sheet.columns and len(numeric_columns(sheet.rows)) <= 3:
-        sheet = sheet.by_position("value")
+    if not sheet.columns and len(sheet.numeric) <= 3:
+        sheet.assume_order("value")
     if label is None or "value" not in sheet.columns:
-        raise sheet.rows[0].error(
+        raise sheet.error(
             "cannot tell what these numbers are. Write each BAO measurement as z, value, error and "
             f"quantity, or name the columns in a header. The quantities are {_CHOICES}"
         )
@@ -170,7 +166,7 @@ def _conversion(
 
 
 def _errors_in_table(
-    sheet: Sheet, entries: list[_Entry], z: Array, quantities: Array, quoted: Array
+    sheet: ProbeSheet, entries: list[_Entry], z: Array, quantities: Array, quoted: Array
 ) -> tuple[Covariance, str]:
     """The errors that the table gives, correlated at each redshift if it has a column for that."""
     for i in np.flatnonzero(quoted <= 0):

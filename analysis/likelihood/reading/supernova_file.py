@@ -6,15 +6,12 @@ from pathlib import Path
 import numpy as np
 
 from analysis.arrays import Array
-from analysis.errors import InputError
-from analysis.likelihood.reading.sheet import TYPICAL, Sheet, find_sheet, read_text
+from analysis.errors import InputError, listing
+from analysis.likelihood.reading.probe_sheet import MEGABYTES, TYPICAL, ProbeSheet
 from analysis.likelihood.reading.uncertainties import read_errors
 from analysis.likelihood.supernovae import Supernovae
 from analysis.tables.covariance import Covariance
-from analysis.tables.reading.cells import number
-from analysis.tables.reading.layout import numeric_columns
-from analysis.tables.reading.lines import File, Line
-from analysis.tables.selection import listing
+from analysis.tables.reading.lines import File, Line, read_lines
 from analysis.tables.validation import RADIATION_MATTERS
 
 NEAREST_SUPERNOVA = 0.01  # Below this redshift, peculiar velocities swamp the expansion.
@@ -56,7 +53,7 @@ def read_supernovae(
     if covariance is not None and systematics is not None:
         raise InputError(f"{file}: give either the total covariance or the systematics, not both")
     matrix = systematics if covariance is None else covariance
-    sheet = _with_columns(find_sheet(read_text(file), file, _REDSHIFTS | _MAGNITUDES | _OTHERS))
+    sheet = _read_sheet(file)
     z_key = next(key for key in _REDSHIFTS if key in sheet.columns)
     m_key = next(key for key in _MAGNITUDES if key in sheet.columns)
     hel_key = "zHEL" if "zHEL" in sheet.columns else z_key
@@ -65,9 +62,9 @@ def read_supernovae(
             f"{file}: its mb are peak magnitudes that are not yet standardised for stretch and "
             "colour, as in JLA. Give a column mu or m_b_corr with those corrections"
         )
-    z, z_hel, m = map(sheet.values, (z_key, hel_key, m_key))
     roles = sheet.roles(z_key, m_key, has_matrix=matrix is not None)
-    quoted = np.array([roles.sigma(row) for row in sheet.rows])
+    z, m, quoted = np.transpose([roles.read(row, m_key) for row in sheet.rows])
+    z_hel = sheet.values(hel_key)
     moduli = _cepheid_moduli(sheet) if calibrators else np.full(len(z), np.nan)
     kept = (z > NEAREST_SUPERNOVA) | np.isfinite(moduli)
     if np.sum(z > NEAREST_SUPERNOVA) < 2:
@@ -94,11 +91,11 @@ def read_supernovae(
     return Supernovae.of(Path(file).stem, z[kept], z_hel[kept], m[kept], noise, moduli[kept], notes)
 
 
-def _cepheid_moduli(sheet: Sheet) -> Array:
+def _cepheid_moduli(sheet: ProbeSheet) -> Array:
     """The distance modulus of each calibrator's host, and NaN for the other rows."""
     has_columns = {"IS_CALIBRATOR", "CEPH_DIST"} <= sheet.columns.keys()
     if not has_columns or not (is_calibrator := sheet.values("IS_CALIBRATOR")).any():
-        raise sheet.rows[0].error("found no calibrators in the columns IS_CALIBRATOR and CEPH_DIST")
+        raise sheet.error("found no calibrators in the columns IS_CALIBRATOR and CEPH_DIST")
     return np.where(is_calibrator, sheet.values("CEPH_DIST"), np.nan)
 
 
@@ -119,14 +116,16 @@ def _check_hubble_diagram(
         )
 
 
-def _with_columns(sheet: Sheet) -> Sheet:
-    """The sheet, which must have redshifts and magnitudes. Without a header they come first."""
+def _read_sheet(file: File) -> ProbeSheet:
+    """The file's rows, which must have redshifts and magnitudes. Without a header they lead."""
+    lines = read_lines(file, megabytes=MEGABYTES)
+    sheet = ProbeSheet(lines, file, _REDSHIFTS | _MAGNITUDES | _OTHERS)
     # A fourth column of small numbers may be a second error. Union2.1 has a probability there.
-    fourth = [number(row.cell(i)) for i in numeric_columns(sheet.rows)[3:4] for row in sheet.rows]
-    if not sheet.columns and not (fourth and 0 < max(fourth) < _LARGEST_ERROR / 2):
-        sheet = sheet.by_position("mu")
+    may_be_error = any(0 < max(sheet.numbers(i)) < _LARGEST_ERROR / 2 for i in sheet.numeric[3:4])
+    if not sheet.columns and not may_be_error:
+        sheet.assume_order("mu")
     if not sheet.columns.keys() & _MAGNITUDES.keys():
-        raise sheet.rows[0].error(
+        raise sheet.error(
             f"cannot tell which of the columns {listing(sheet.names)} hold the redshifts and the "
             "magnitudes. Name them in a header such as z mu err"
         )

@@ -5,10 +5,9 @@ from pathlib import Path
 import numpy as np
 
 from analysis.arrays import Array
-from analysis.errors import InputError
+from analysis.errors import InputError, listing
 from analysis.tables.reading.lines import File, Line
 from analysis.tables.reading.matrix import OtherRows, Rows, as_matrix, read_rows
-from analysis.tables.selection import listing
 from analysis.tables.table import Table
 from analysis.tables.validation import ROUNDING, SHRUNK, is_correlation
 

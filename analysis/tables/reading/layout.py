@@ -2,11 +2,12 @@
 
 import re
 from collections.abc import Sequence
+from statistics import mode
 from typing import NamedTuple
 
 from analysis.errors import InputError
 from analysis.tables.reading.cells import MEASUREMENT, UNSIGNED, has_errors, quantity
-from analysis.tables.reading.lines import MAX_LINES, Line
+from analysis.tables.reading.lines import MAX_LINES, File, Line
 from analysis.tables.reading.splitting import SAMPLED_LINES, choose_separator, count_numbers, split
 
 # These bound the work on a file that is no table.
@@ -18,7 +19,7 @@ _DECIMAL = re.compile(r"\W?\d*[.,]\d+[^.\d]{0,2}")
 class Layout(NamedTuple):
     """Everything from the first row to the last, damaged or not, and the lines around it.
 
-    `numeric` lists the columns that hold numbers.
+    `numeric` lists the columns that hold numbers, and `width` is the usual count of cells in a row.
     """
 
     separator: str
@@ -26,9 +27,10 @@ class Layout(NamedTuple):
     rows: list[Line]
     below: list[Line]
     numeric: list[int]
+    width: int
 
 
-def find_layout(lines: Sequence[Line], path: str, max_rows: int) -> Layout:
+def find_layout(lines: Sequence[Line], path: File, max_rows: int) -> Layout:
     """Cut the lines into cells and find where the rows start and end."""
     content = [line for line in lines if line.text]
     if len(content) > 2 * max_rows or len(lines) >= MAX_LINES:
@@ -36,7 +38,9 @@ def find_layout(lines: Sequence[Line], path: str, max_rows: int) -> Layout:
     separator = choose_separator([line.text[:SAMPLED_CHARACTERS] for line in content])
     if separator == "&":
         content = [line for line in content if not _is_latex_command(line.text)]
-    rows = _aligned([line.cut(split(line.text, separator)) for line in content], separator)
+    rows = [line.cut(split(line.text, separator)) for line in content]
+    if separator == "\t" and _is_padded(rows):
+        rows = [row.cut([cell for cell in row.cells if cell]) for row in rows]
     sound = [row for row in rows if count_numbers(row.cells[:_SAMPLED_CELLS]) >= 2]
     numeric = numeric_columns(sound) if sound else []
     inside = [i for i, row in enumerate(rows) if sound and _resembles_data(row, numeric[:3])]
@@ -47,7 +51,8 @@ def find_layout(lines: Sequence[Line], path: str, max_rows: int) -> Layout:
     first, last = inside[0], inside[-1]
     above = [line for line in lines if not line.text and line.number < rows[first].number]
     above = sorted(above + rows[:first], key=lambda line: line.number)
-    return Layout(separator, above, rows[first : last + 1], rows[last + 1 :], numeric)
+    rows, below = rows[first : last + 1], rows[last + 1 :]
+    return Layout(separator, above, rows, below, numeric, mode(len(row.cells) for row in rows))
 
 
 def numeric_columns(rows: Sequence[Line]) -> list[int]:
@@ -88,26 +93,7 @@ def _is_latex_command(text: str) -> bool:
     return "&" not in text and text.lstrip().startswith(("\\", "{", "}"))
 
 
-def _aligned(rows: list[Line], separator: str) -> list[Line]:
-    """Undo the shifts that come from padding with tabs or from a leading label with spaces."""
-    if len({len(row.cells) for row in rows}) == 1:
-        return rows
+def _is_padded(rows: Sequence[Line]) -> bool:
+    """Whether the rows have equally many values, but different numbers of empty cells."""
     sound = [row.cells for row in rows if count_numbers(row.cells[:_SAMPLED_CELLS]) >= 3]
-    equally_filled = len({sum(map(bool, cells)) for cells in sound}) == 1
-    if separator == "\t" and equally_filled and len(set(map(len, sound))) > 1:
-        return [row.cut([cell for cell in row.cells if cell]) for row in rows]
-    leads = [_leading_words(cells) for cells in sound]
-    # Where all rows are equally long, a missing label is one that reads as a number.
-    if (
-        separator == " "
-        and not equally_filled
-        and len(set(leads)) > 1
-        and 2 * leads.count(0) < len(leads)
-    ):
-        ends = ((row, _leading_words(row.cells)) for row in rows)
-        return [row.cut([" ".join(row.cells[:end]), *row.cells[end:]]) for row, end in ends]
-    return rows
-
-
-def _leading_words(cells: Sequence[str]) -> int:
-    return next((i for i, cell in enumerate(cells) if quantity(cell)), len(cells))
+    return len({sum(map(bool, cells)) for cells in sound}) == 1 < len(set(map(len, sound)))

@@ -3,7 +3,8 @@
 import math
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
+from itertools import islice
 from os import PathLike
 from pathlib import Path
 
@@ -45,7 +46,8 @@ class Line:
     cells: list[str] = field(default_factory=list, compare=False)
 
     def cut(self, cells: list[str]) -> "Line":
-        return replace(self, cells=cells)
+        """The same line with these cells."""
+        return Line(self.path, self.number, self.text, self.comment, self.whole, cells)
 
     def cell(self, index: int) -> str:
         """The cell in a column, empty if the row ends before it."""
@@ -66,8 +68,8 @@ class Line:
         return InputError(f"{self.path}, line {self.number}: {cause}")
 
 
-def read_lines(path: File, *, megabytes: int) -> Iterator[Line]:
-    """The lines that hold content or a comment, from a file of at most `megabytes`."""
+def read_lines(path: File, *, megabytes: int) -> list[Line]:
+    """The first `MAX_LINES` lines with content or a comment, in a file of at most `megabytes`."""
     try:
         with Path(path).expanduser().open(encoding="utf-8-sig", errors="replace") as file:
             text = file.read(megabytes * 10**6 + 1)
@@ -79,8 +81,11 @@ def read_lines(path: File, *, megabytes: int) -> Iterator[Line]:
         )
     if len(text) > megabytes * 10**6:
         raise InputError(f"{path}: too large; the limit is {megabytes} MB")
-    if '"' in text:
-        text = _BROKEN_CELL.sub(_on_one_line, text)
+    text = _BROKEN_CELL.sub(_on_one_line, text) if '"' in text else text
+    return list(islice(_lines(text, str(path)), MAX_LINES))
+
+
+def _lines(text: str, path: str) -> Iterator[Line]:
     breaks = 0
     # Unlike str.split, this costs nothing for the lines that the caller never asks for.
     for index, found in enumerate(re.finditer("^.*", text, re.M), start=1):
@@ -91,7 +96,7 @@ def read_lines(path: File, *, megabytes: int) -> Iterator[Line]:
         for row in _LATEX_ROW_END.split(content) if "&" in content else [content]:
             row = _plain(row)
             if row or comment:
-                yield Line(str(path), place, row, comment, _plain(raw) if row and comment else "")
+                yield Line(path, place, row, comment, _plain(raw) if row and comment else "")
                 comment = ""
 
 

@@ -8,7 +8,6 @@ import math
 import re
 from collections.abc import Sequence
 from contextlib import suppress
-from itertools import islice
 from pathlib import Path
 
 import numpy as np
@@ -44,9 +43,9 @@ def read_rows(path: File, size: int) -> Rows:
     with suppress(InputError):  # What is no plain number may be a label, which is handled below.
         if file_bytes > _LARGE_BYTES and len((rows := _as_one_row(path, size))[0][1]) == size**2:
             return rows
-    content = (line for line in read_lines(path, megabytes=megabytes) if line.text)
-    lines = list(islice(content, MAX_LINES + 1))
-    rows = _numbers(lines, size) if len(lines) <= MAX_LINES else _as_one_row(path, size)
+    lines = read_lines(path, megabytes=megabytes)
+    content = [line for line in lines if line.text]
+    rows = _numbers(content, size) if len(lines) < MAX_LINES else _as_one_row(path, size)
     if not rows:
         raise InputError(f"{path}: found no rows of a matrix")
     first, rest = rows[0][1], sum(len(values) for _, values in rows[1:])

@@ -4,8 +4,8 @@ import re
 from collections.abc import Sequence
 
 from analysis.tables.reading.cells import without_latex
-from analysis.tables.reading.layout import Layout
 from analysis.tables.reading.lines import Line
+from analysis.tables.reading.sheet import Sheet
 
 # ECSV describes a column in YAML, as `- {name: H, unit: km / (Mpc s), …}` or one key to a line.
 _ECSV_UNIT = re.compile(r"""\bname: ['"]?([^,'"}\n]+)(?:(?!\bname:).)*?\bunit: ([^,}\n]+)""", re.S)
@@ -14,14 +14,13 @@ _RATE = re.compile(r"km\W*(?:mpc[\W1]*s|s[\W1]*mpc)[\W1]*", re.I)
 _NO_RATE = re.compile(r"(?<!\d)(?<!\d )%|percent|yr\b|[(\[]1/s|(?:km|mpc|\bs|\))[*^-]*[2²]", re.I)
 
 
-def check_units(
-    layout: Layout, unit_rows: Sequence[Line], names: Sequence[str], rates: Sequence[int]
-) -> None:
-    """The columns `rates` hold H and its errors; `unit_rows` lie under the header."""
+def check_units(sheet: Sheet, names: Sequence[str], rates: Sequence[int]) -> None:
+    """Check the columns `rates`, which hold H and its errors, under the `names` in the file."""
+    layout = sheet.layout
     described = dict(_ECSV_UNIT.findall("\n".join(line.comment for line in layout.above)))
     for index in rates:
         texts = [names[index]]
-        for line in unit_rows:
+        for line in sheet.unit_rows:
             # Between spaces, nothing shows which column a unit belongs to.
             texts.append(line.cell(index) if layout.separator.strip(" ") else line.text)
         foreign = [text for text in texts if _NO_RATE.search(without_latex(text))]

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from analysis.errors import InputError
-from analysis.likelihood.reading.sheet import MAX_ROWS
+from analysis.likelihood.reading.probe_sheet import MAX_ROWS
 from analysis.likelihood.reading.supernova_file import read_supernovae
 
 # The first two rows are too near to use. With 150 rows, a matrix takes the route for large ones.
