@@ -29,7 +29,7 @@ _ROUNDED_H = 1e-3  # Printing H with one decimal changes it by less than this fr
 def advice(table: Table) -> list[str]:
     """Remarks on rows that deserve a second look before the table is fitted."""
     lost = [LOST_CORRELATIONS] if table.lost_correlations else []
-    checks = (_units, _early_universe, _other_probes, _shared_galaxies, _repeats)
+    checks = (_implausible_values, _other_probes, _shared_galaxies, _repeats)
     return lost + [remark for check in checks for remark in check(table)]
 
 
@@ -72,13 +72,10 @@ def _precision(table: Table) -> Array:
     return np.sqrt(table.sigma**2 - added) / table.H
 
 
-def _units(table: Table) -> Iterator[str]:
+def _implausible_values(table: Table) -> Iterator[str]:
     H0 = implied_H0(table.z, table.H)
     if not 40 < H0 < 100:
         yield f"The values point to H0 near {H0:.3g}; check that they are H(z) in km/s/Mpc."
-
-
-def _early_universe(table: Table) -> Iterator[str]:
     if (early := table.z > RADIATION_MATTERS).any():
         yield (
             f"Radiation adds to H in {table.describe_rows(early)}, but the models leave it out, "

@@ -114,9 +114,8 @@ def _correlation(cells: tuple[str, ...], path: Path) -> Array:
     listed = np.flatnonzero(cells)
     lines = [int(cells[i].rpartition(":")[2]) - 1 for i in listed]
     correlation = np.eye(len(cells))
-    correlation[np.ix_(listed, listed)] = np.loadtxt(file, encoding="utf-8-sig")[
-        np.ix_(lines, lines)
-    ]
+    saved = np.loadtxt(file, encoding="utf-8-sig")
+    correlation[np.ix_(listed, listed)] = saved[np.ix_(lines, lines)]
     return correlation
 
 

@@ -38,6 +38,7 @@ def meets(condition: str, columns: Mapping[str, Sequence[str]]) -> Array:
 
 
 def _column(name: str, columns: Mapping[str, Sequence[str]]) -> str:
+    """The column of this name, or else the first whose name differs only in case."""
     for candidate in (name, *columns):
         if candidate in columns and candidate.casefold() == name.casefold():
             return candidate

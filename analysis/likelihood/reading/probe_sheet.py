@@ -50,10 +50,8 @@ class ProbeSheet(Sheet):
         super().__init__(layout, lambda line: _score_as_header(line, layout, patterns), _REMEDY)
         if len(self.rows) > MAX_ROWS:
             raise InputError(f"{path}: has more than the limit of {MAX_ROWS:,} rows")
-        self.names, self.skipped = (
-            list(map(without_latex, self.names)),
-            self.notes_on_skipped(lines),
-        )
+        self.names = list(map(without_latex, self.names))
+        self.skipped = self.notes_on_skipped(lines)
         self.columns: dict[str, int] = {}
         self.errors: dict[str, Claims] = {}
         self.unknown: list[str] = []

@@ -35,9 +35,8 @@ def possible_headers(layout: Layout) -> Iterator[Line]:
     numbered = len({row.cell(0) for row in rows if row.cell(0).isdigit()}) == len(rows)
     for line in reversed(layout.above[-_LINES_SEARCHED:]):
         for names in _readings(line, layout.separator):
-            yield line.cut(
-                _shifted(_without_inline_errors(names, layout), layout, filled, numbered)
-            )
+            names = _without_inline_errors(names, layout)
+            yield line.cut(_shifted(names, layout, filled, numbered))
 
 
 def _readings(line: Line, separator: str) -> Iterator[list[str]]:
@@ -67,8 +66,10 @@ def _shifted(names: list[str], layout: Layout, filled: list[int], numbered: bool
     """The names moved over the `filled` columns, of which the first may hold row numbers."""
     given = [name for name in names if name]
     surplus = len(given) - len(filled)
-    if numbered and (names[:1] == [""] or surplus == -1):  # R and pandas leave these unnamed.
-        return names if names[:1] == [""] else ["", *given]
+    if numbered and names[:1] == [""]:
+        return names
+    if numbered and surplus == -1:  # R and pandas leave the row numbers unnamed.
+        return ["", *given]
     tagged = surplus > 0 and role(given[surplus]) == "z" and not any(map(role, given[:surplus]))
     if tagged and not numbered and 0 in layout.numeric:  # as in `#CC z H err`
         given = given[surplus:]

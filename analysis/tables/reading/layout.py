@@ -38,17 +38,14 @@ def find_layout(lines: Sequence[Line], path: File, max_rows: int) -> Layout:
     separator = choose_separator([line.text[:SAMPLED_CHARACTERS] for line in content])
     if separator == "&":
         content = [line for line in content if not _is_latex_command(line.text)]
-    rows = [line.cut(split(line.text, separator)) for line in content]
-    if separator == "\t" and _is_padded(rows):
-        rows = [row.cut([cell for cell in row.cells if cell]) for row in rows]
+    rows = _aligned([line.cut(split(line.text, separator)) for line in content], separator)
     sound = [row for row in rows if count_numbers(row.cells[:_SAMPLED_CELLS]) >= 2]
     numeric = numeric_columns(sound) if sound else []
     inside = [i for i, row in enumerate(rows) if sound and _resembles_data(row, numeric[:3])]
-    if len(inside) > 1 and _is_preamble(rows[inside[0]], len(inside) - 1):
-        inside = inside[1:]
     if not inside:
         raise InputError(f"{path}: found no rows of numbers; each needs a redshift and a value")
-    first, last = inside[0], inside[-1]
+    has_preamble = len(inside) > 1 and _is_preamble(rows[inside[0]], len(inside) - 1)
+    first, last = inside[1 if has_preamble else 0], inside[-1]
     above = [line for line in lines if not line.text and line.number < rows[first].number]
     above = sorted(above + rows[:first], key=lambda line: line.number)
     rows, below = rows[first : last + 1], rows[last + 1 :]
@@ -93,7 +90,22 @@ def _is_latex_command(text: str) -> bool:
     return "&" not in text and text.lstrip().startswith(("\\", "{", "}"))
 
 
-def _is_padded(rows: Sequence[Line]) -> bool:
-    """Whether the rows have equally many values, but different numbers of empty cells."""
+def _aligned(rows: list[Line], separator: str) -> list[Line]:
+    """The rows without the shifts from padding with tabs, or from a label such as `Lya QSO`."""
+    if len({len(row.cells) for row in rows}) == 1:
+        return rows
     sound = [row.cells for row in rows if count_numbers(row.cells[:_SAMPLED_CELLS]) >= 3]
-    return len({sum(map(bool, cells)) for cells in sound}) == 1 < len(set(map(len, sound)))
+    equally_filled = len({sum(map(bool, cells)) for cells in sound}) == 1
+    if separator == "\t" and equally_filled and len(set(map(len, sound))) > 1:
+        return [row.cut([cell for cell in row.cells if cell]) for row in rows]
+    leads = [_leading_words(cells) for cells in sound]
+    labels_vary = len(set(leads)) > 1 and 2 * leads.count(0) < len(leads)
+    # Where all rows are equally long, a label that seems to be missing is one that is a number.
+    if separator == " " and labels_vary and not equally_filled:
+        ends = ((row, _leading_words(row.cells)) for row in rows)
+        return [row.cut([" ".join(row.cells[:end]), *row.cells[end:]]) for row, end in ends]
+    return rows
+
+
+def _leading_words(cells: Sequence[str]) -> int:
+    return next((i for i, cell in enumerate(cells) if quantity(cell)), len(cells))

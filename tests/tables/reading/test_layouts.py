@@ -55,6 +55,8 @@ LAYOUTS = {
     "inline comments": body("{} {} {}  # Smith, 2020, table {n}"),
     "free text": body("{} {} {} Smith et al. (2020)"),
     "leading label": "name z H err\n" + body("field{n} {} {} {}"),
+    "labels of several words": "name z H err\n" + body("f{n} {} {} {}").replace("f2", "Lya QSO"),
+    "comment markers": "% a\n// b\n! c\n" + PLAIN,
     "error of z": "z z_err H H_err\n" + body("{} 0.01 {} {}"),
     "plus-minus": "Redshift $z$\t$H(z) \\pm 1\\sigma$\tSource\n" + body("{}\t{}±{}\tLi [{n}]"),
     "spaced plus-minus": "z H error\n" + body("{} {} +/- {}"),
