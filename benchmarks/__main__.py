@@ -27,6 +27,7 @@ RACES = {
     "plain-maf": "tuning:maf",
     "joint": "joint:races",
     "cmb": "joint:with_cmb",
+    "run": "paper:races",
     "latest": "joint:latest",
     "evidence": "samplers:evidence",
     "slow-model": "samplers:slow_model",
@@ -41,9 +42,9 @@ RACES = {
 TABLES = {
     "start-up": "commands:start_up",
     "sizes": "commands:sizes",
-    "covariances": "commands:covariances",
     "supernovae": "commands:supernovae",
     "python": "calls:python",
+    "growth": "growth:features",
 }
 
 

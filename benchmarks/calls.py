@@ -15,7 +15,7 @@ from analysis import book
 from analysis.likelihood.releases import Probes
 from analysis.support.text import TextTable
 from benchmarks.commands import ROWS, SUPERNOVAE, write_supernovae, write_table
-from benchmarks.models import holographic
+from benchmarks.models import HOLOGRAPHIC_PRIORS, holographic
 from benchmarks.race import SERIAL
 from benchmarks.samplers import PROBES
 from benchmarks.timing import empty_cache, timed
@@ -25,7 +25,7 @@ Data = tuple[h0.Table, Probes]
 
 def calls(table: h0.Table, probes: Probes, folder: Path) -> dict[str, Callable[[], object]]:
     fit = partial(h0.fit, table, probes=probes)
-    ode = h0.Model("holographic", holographic, {"Om0": "uniform:0.05,0.6", "c": "uniform:0.2,2"})
+    ode = h0.Model("holographic", holographic, HOLOGRAPHIC_PRIORS)
     priors = {"H0": stats.lognorm(0.2, scale=70), "Om0": "loguniform:0.05,1"}
     fitted, near = fit("exact,gp"), table.keep(table.z < 2)  # with room for a forecast's points
     mrsa = partial(h0.mrsa, table, "exact,gp", probes=probes, runner=SERIAL)
@@ -80,7 +80,7 @@ def times(write: Callable[[Path], Callable[[], Data]]) -> dict[str, float]:
 
 
 def python() -> TextTable:
-    few, many, count = ROWS[0], ROWS[-1] + 1, SUPERNOVAE[-1]
+    few, many, count = ROWS[0], ROWS[-1], SUPERNOVAE[-1]
     inputs = {
         f"{few} rows": partial(chronometers, rows=few, correlated=False),
         f"{many:,} correlated rows": partial(chronometers, rows=many, correlated=True),

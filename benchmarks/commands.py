@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import inspect
 import shlex
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -13,11 +12,9 @@ from tempfile import TemporaryDirectory
 import numpy as np
 
 import analysis as h0
-from analysis.estimators.gp.kernels import KERNELS
 from analysis.models.background import Background
-from analysis.models.builtin import MODELS
 from analysis.support.text import TextTable
-from benchmarks.models import holographic
+from benchmarks.models import HOLOGRAPHIC_PRIORS, holographic, model_file
 from benchmarks.timing import Cost, command_cost, empty_cache
 
 EVERYDAY = [
@@ -28,23 +25,21 @@ EVERYDAY = [
     "mrsa cc33 --method gp-opt",
     "mrsa cc33 --method gp-opt --draws all",
 ]
-ROWS = (15, 330, 1999)  # one short of the limit, so that a row can be added
+ROWS = (33, 330, 2000)
 SUPERNOVAE = (40, 1000, 5000)
 BY_ROWS = [
-    "data",
-    "fit --method exact --add {folder}/point.txt",
-    *(f"fit --method exact --model {model}" for model in MODELS),
-    *(f"fit --method emcee --model {model}" for model in MODELS),
-    "fit --method exact --model {folder}/model.py:ode",
+    "fit --method exact",
+    "fit --method exact --model cpl",
+    "fit --method exact --model {folder}/ode.py:model",
+    "fit --method emcee --model cpl",
+    "fit --method emcee --model cpl --with desi-dr2,pantheon-plus",
     "fit --method maf",
     "fit --method gp",
-    *(f"fit --method gp,gp-opt --mean zero --kernel {kernel}" for kernel in KERNELS),
-    "fit --with desi-dr2,pantheon-plus",
-    "compare --model flat-lcdm --model wcdm",
+    "fit --method exact,gp --with desi-dr2,pantheon-plus",
     "forecast --points 20 --precision 0.05 --select z<2",  # which leaves room for the points
-    "mrsa --draws 20",
-    "influence --method exact,gp,gp-opt,maf",
-    "simulate --draws 20",
+    "mrsa --method exact,gp --draws 100",
+    "influence --method exact,gp",
+    "simulate --method exact,gp --draws 100",
     "report --method exact,gp --draws 20 --out {folder}/report",
 ]
 BY_SUPERNOVAE = [
@@ -57,16 +52,6 @@ BY_SUPERNOVAE = [
     "report --method exact,gp --draws 20 --out {folder}/report",
 ]
 _TRUTH = np.array([69, 0.31])
-_MODEL_FILE = f"""
-import numpy as np
-from scipy.integrate import solve_ivp
-
-import analysis as h0
-from analysis.arrays import Array
-
-{inspect.getsource(holographic)}
-ode = h0.Model("holographic", holographic, dict(Om0="uniform:0.05,0.6", c="uniform:0.2,2"))
-"""
 
 
 def start_up() -> TextTable:
@@ -87,8 +72,7 @@ def write_table(folder: Path, *, rows: int, correlated: bool) -> list[str]:
     sigma = H * rng.uniform(0.05, 0.2, len(z))
     table = h0.Table(z, np.abs(rng.normal(H, sigma)), sigma)
     np.savetxt(folder / "table.txt", np.column_stack([z, table.H, sigma]), header="z H sigma")
-    (folder / "point.txt").write_text("z H sigma\n0.6 97 9\n")
-    (folder / "model.py").write_text(_MODEL_FILE)
+    (folder / "ode.py").write_text(model_file(holographic, HOLOGRAPHIC_PRIORS))
     if not correlated:
         return [str(folder / "table.txt")]
     np.savetxt(folder / "covariance.txt", h0.with_systematics(table).covariance, fmt="%.8g")
@@ -128,13 +112,10 @@ def sweep(commands: Sequence[str], inputs: Mapping[str, Callable[[Path], list[st
     return TextTable(["Command", *inputs, "Most GB"], rows)
 
 
-def sizes(correlated: bool = False) -> TextTable:
-    writers = {f"{n:,} rows": partial(write_table, rows=n, correlated=correlated) for n in ROWS}
-    return sweep(BY_ROWS, writers)
-
-
-def covariances() -> TextTable:
-    return sizes(correlated=True)
+def sizes() -> TextTable:
+    writers = {f"{n:,} rows": partial(write_table, rows=n, correlated=False) for n in ROWS}
+    correlated = partial(write_table, rows=ROWS[-1], correlated=True)
+    return sweep(BY_ROWS, writers | {f"{ROWS[-1]:,} correlated": correlated})
 
 
 def supernovae() -> TextTable:

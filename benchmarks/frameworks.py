@@ -7,7 +7,7 @@ given the posterior's covariance, as they would be from an earlier run.
 from __future__ import annotations
 
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from importlib.resources import files
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -29,6 +29,7 @@ from analysis.arrays import Array
 
 C = 299_792.458
 PRIORS = {"H0": (40, 100), "Om0": (0, 1), "w0": (-3, 0), "wa": (-3, 3), "rd": (100, 200)}
+LATE = ("cc", "desi", "pantheon")  # CosmoFit's names for the data without the CMB
 Range = tuple[float, float]
 # CosmoFit's wheel carries the releases, so every side reads the same files.
 _DATA = Path(str(files("cosmofit"))) / "data"
@@ -67,22 +68,28 @@ def _parameters(names: list[str], limits: Iterable[Range], draws: Array) -> dict
     }
 
 
-def _cosmofit(sampler: dict[str, Any], draws: Array, cmb: bool = False) -> tuple[float, Any]:
+def _cosmofit(
+    sampler: dict[str, Any], draws: Mapping[str, Array], model: str, datasets: Sequence[str]
+) -> tuple[float, Any]:
     """With its models without radiation, which are also its fastest.
 
-    With the `cmb`, the last column of the draws is Ω_b, from which it computes r_d.
+    The `draws` have our names. With the CMB it samples Ω_b, from which it computes r_d.
     """
-    names = ["H0", "Omega_m", "w0", "wa", "Omega_b" if cmb else "rd"]
-    limits = [*list(PRIORS.values())[:4], (0.02, 0.08) if cmb else PRIORS["rd"]]
+    columns = {"Omega_m" if k == "Om0" else k: draws[k] for k in PRIORS if k in draws}
+    limits = [limit for name, limit in PRIORS.items() if name in draws]
+    if "planck" in datasets:
+        columns["Omega_b"] = draws["ombh2"] / (draws["H0"] / 100) ** 2
+        limits.append((0.02, 0.08))
+    names = list(columns)
     info = cosmofit.Fitter(
-        model=cosmofit.CPL,
-        datasets=["cc", "desi", "pantheon", *["planck"] * cmb],
+        model=getattr(cosmofit, model),
+        datasets=list(datasets),
         free_params=names,
-        initial=dict(zip(names, draws.mean(axis=0), strict=True)),
-        dataset_kwargs={"desi": {"version": "desi2025"}},
-        compute_rd=cmb,
+        initial={name: column.mean() for name, column in columns.items()},
+        dataset_kwargs={"desi": {"version": "desi2025"}} if "desi" in datasets else {},
+        compute_rd="planck" in datasets,
     ).to_info(exact=True)
-    info["params"] |= _parameters(names, limits, draws)
+    info["params"] |= _parameters(names, limits, np.column_stack([*columns.values()]))
     products = cosmofit.core.run(info | {"sampler": sampler}, seed=1)[1].products(skip=0.0)
     return products["progress"][-1]["seconds"], products
 
@@ -91,11 +98,20 @@ def _after_burn_in(seconds: float, chain: Array) -> Run:
     return Run(seconds * (1 - _BURN_IN), chain[int(_BURN_IN * len(chain)) :])
 
 
-def cosmofit_emcee(folder: Path, draws: Array, evaluations: int, cmb: bool = False) -> Run:
+def cosmofit_ensemble(
+    draws: Mapping[str, Array], model: str, datasets: Sequence[str], evaluations: int
+) -> Run:
+    """Its fastest sampler, which is emcee with the differential-evolution move."""
     walkers = 16
     options = {"moves": "de", "walkers": walkers, "max_samples": evaluations // walkers}
-    seconds, products = _cosmofit({"emcee": options | {"tau_factor": np.inf}}, draws, cmb)
-    return _after_burn_in(seconds, products["samples"].reshape(-1, walkers, len(PRIORS)))
+    sampler = {"emcee": options | {"tau_factor": np.inf}}
+    seconds, products = _cosmofit(sampler, draws, model, datasets)
+    samples = products["samples"]
+    return _after_burn_in(seconds, samples.reshape(-1, walkers, samples.shape[-1]))
+
+
+def cosmofit_emcee(folder: Path, draws: Array, evaluations: int) -> Run:
+    return cosmofit_ensemble(dict(zip(PRIORS, draws.T, strict=True)), "CPL", LATE, evaluations)
 
 
 def cosmofit_metropolis(folder: Path, draws: Array, evaluations: int) -> Run:
@@ -103,7 +119,8 @@ def cosmofit_metropolis(folder: Path, draws: Array, evaluations: int) -> Run:
     np.savetxt(proposal, np.cov(draws.T), header="H0 Omega_m w0 wa rd")
     options = {"chains": chains, "max_samples": evaluations // chains, "covmat": str(proposal)}
     options |= {"Rminus1_stop": 0, "learn_proposal": False}
-    seconds, products = _cosmofit({"mcmc": options}, draws)
+    named = dict(zip(PRIORS, draws.T, strict=True))
+    seconds, products = _cosmofit({"mcmc": options}, named, "CPL", LATE)
     steps = [np.repeat(rows[:, 2:7], rows[:, 0].astype(int), axis=0) for rows in products["chains"]]
     shortest = min(map(len, steps))
     return _after_burn_in(seconds, np.stack([one[:shortest] for one in steps], axis=1))

@@ -22,7 +22,7 @@ EVALUATIONS = 30_000  # of each peer's likelihood; its rate is taken from this r
 WORTH = 5000  # effective samples that a peer needs to rival the exact answer
 WORTH_WITH_CMB = 10_000
 # CosmoFit compresses the CMB in another way, which moves H0 by less than this many σ.
-_OTHER_COMPRESSION = 0.75
+OTHER_COMPRESSION = 0.75
 _NEUTRINO = 0.06 / 93.14  # Its physical density, which Ωm includes.
 
 
@@ -77,12 +77,12 @@ def with_cmb() -> Iterator[Race]:
         H0, Om0, w0, wa, ombh2 = (found.draws[k] for k in ("H0", "Om0", "w0", "wa", "ombh2"))
         work, h2 = "Joint CPL with the CMB by the exact command", (H0 / 100) ** 2
 
-        draws = np.column_stack([H0, Om0, w0, wa, ombh2 / h2])
-        run = frameworks.cosmofit_emcee(folder, draws, EVALUATIONS, cmb=True)
+        datasets = [*frameworks.LATE, "planck"]
+        run = frameworks.cosmofit_ensemble(found.draws, "CPL", datasets, EVALUATIONS)
         gap = abs(np.median(run.chain[..., 0]) - found.H0.median) / found.H0.sd
         words = f"medians {gap:.2f}σ apart, with another compression of the CMB"
         theirs = WORTH_WITH_CMB * run.seconds / effective_samples(run.chain)
-        agreement = require(gap < _OTHER_COMPRESSION, words)
+        agreement = require(gap < OTHER_COMPRESSION, words)
         yield Race(work, "CosmoFit, emcee DE, extrapolated", theirs, ours, 200, agreement)
 
         draws = np.column_stack([H0, Om0 * h2 - ombh2 - _NEUTRINO, w0, wa, ombh2])

@@ -2,10 +2,14 @@
 
 from __future__ import annotations
 
+import inspect
 import json
 import math
 import shlex
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Mapping
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
 
 import numpy as np
 from scipy.integrate import cumulative_trapezoid, solve_ivp
@@ -17,6 +21,7 @@ from benchmarks.race import Race, require
 from benchmarks.timing import Cost, command_cost, empty_cache
 
 _EDGES = np.array([0, 0.2, 0.4, 0.7, 1.0, 1.5])  # The redshifts at which the bins of w begin.
+HOLOGRAPHIC_PRIORS = {"Om0": "uniform:0.05,0.6", "c": "uniform:0.2,2"}
 
 
 def holographic(z: Array, Om0: float, c: float) -> Array:
@@ -49,10 +54,10 @@ def cpl_in_closed_form(z: Array, Om0: Array, w0: Array, wa: Array) -> Array:
     return np.sqrt((1 - Om0) * density + Om0 * (1 + z) ** 3)
 
 
-def wcdm_by_astropy(z: Array, Om0: float, w0: float) -> Array:
+def wcdm_by_astropy(z: Array, H0: float, Om0: float, w0: float) -> Array:
     from astropy.cosmology import FlatwCDM
 
-    return FlatwCDM(H0=70, Om0=Om0, w0=w0).efunc(z)
+    return FlatwCDM(H0, Om0, w0=w0).H(z).value / H0
 
 
 def teleparallel(z: float, Om0: float, b: float) -> float:
@@ -66,29 +71,55 @@ _WCDM = {**_MATTER, "w0": "uniform:-2,0"}
 _CPL = {**_WCDM, "wa": "uniform:-3,2"}
 _TELEPARALLEL = {**_MATTER, "b": "uniform:-1,0.9"}
 BINNED = h0.Model("binned-w", binned_w, _MATTER | {f"w{i}": "uniform:-2,0" for i in range(6)})
-TRAPEZOID = h0.Model("trapezoid", cpl_by_trapezoid, _CPL)
-CLOSED_CPL = h0.Model("closed-cpl", cpl_in_closed_form, _CPL)
-ASTROPY = h0.Model("astropy", wcdm_by_astropy, _WCDM)
-CLOSED_WCDM = h0.Model("closed-wcdm", cpl_in_closed_form, {**_WCDM, "wa": 0})
-WITH_AGE = h0.Model("with-age", teleparallel, _TELEPARALLEL, holds_to=math.inf)
-WITHOUT_AGE = h0.Model("without-age", teleparallel, _TELEPARALLEL)
+_IMPORTS = """
+import numpy as np
+from scipy.integrate import cumulative_trapezoid, solve_ivp
+from scipy.optimize import brentq
+
+import analysis as h0
+from analysis.arrays import Array
+"""
 
 
-def _fit(name: str) -> Cost:
+def model_file(function: Callable[..., Any], priors: Mapping[str, Any], holds_to: float = 0) -> str:
+    """The text of a user's file that defines one `model`, so that it pays for no other."""
+    arguments = (
+        f"{function.__name__!r}, {function.__name__}, {priors}, holds_to=float('{holds_to}')"
+    )
+    return f"{_IMPORTS}\n{inspect.getsource(function)}\nmodel = h0.Model({arguments})\n"
+
+
+def _fit(text: str) -> Cost:
     """The whole command on one core, with nothing cached."""
-    model = shlex.quote(f"{__file__}:{name}")
-    with empty_cache():
+    with TemporaryDirectory() as folder, empty_cache():
+        (file := Path(folder, "model.py")).write_text(text, "utf-8")
+        model = shlex.quote(f"{file}:model")
         arguments = f"fit cc-latest --with desi-dr2 --method exact --model {model} --json"
         return command_cost(arguments, one_core=True)
 
 
 def races() -> Iterator[Race]:
     for work, slow, peer, quick in (
-        ("CPL by cumulative_trapezoid", "TRAPEZOID", "the closed form", "CLOSED_CPL"),
-        ("wCDM by astropy", "ASTROPY", "the closed form", "CLOSED_WCDM"),
-        ("f(T) with its age", "WITH_AGE", "the fit without the age", "WITHOUT_AGE"),
+        (
+            "CPL by cumulative_trapezoid",
+            model_file(cpl_by_trapezoid, _CPL),
+            "the closed form",
+            model_file(cpl_in_closed_form, _CPL),
+        ),
+        (
+            "wCDM by astropy",
+            model_file(wcdm_by_astropy, _WCDM),
+            "the closed form",
+            model_file(cpl_in_closed_form, {**_WCDM, "wa": 0}),
+        ),
+        (
+            "f(T) with its age",
+            model_file(teleparallel, _TELEPARALLEL, holds_to=math.inf),
+            "the fit without the age",
+            model_file(teleparallel, _TELEPARALLEL),
+        ),
     ):
-        ours, theirs = (min(_fit(name) for _ in range(2)) for name in (slow, quick))
+        ours, theirs = (min(_fit(text) for _ in range(2)) for text in (slow, quick))
         found, expected = (json.loads(c.output)["results"]["exact"]["H0"] for c in (ours, theirs))
         gap = abs(found["median"] - expected["median"]) / expected["sd"]
         agreement = require(gap < 0.02, f"medians {gap:.3f}σ apart")

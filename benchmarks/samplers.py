@@ -23,14 +23,14 @@ from benchmarks.timing import empty_cache, timed
 
 PROBES = "desi-dr2,pantheon-plus"
 _MEDIAN_TO_A_TWENTIETH = np.pi / 2 / 0.05**2  # effective samples: its error is σ √(π / 2N)
+_EVIDENCE_TO_A_FIFTIETH = 2500  # effective samples: the error of ln Z is 1 / √N
 _KNOTS = 16  # for emcee's Gaussian process
 
 
-def nautilus_evidence(model: h0.Model, likelihood: h0.Likelihood) -> float:
-    """The quickest settings that we found, stopped at an error of 0.07."""
+def nautilus_evidence(target: Target) -> float:
+    """The quickest settings that we found, stopped at the error of 0.02 that `exact` promises."""
     import nautilus
 
-    target = Target.of(model, likelihood)
     priors = list(target.priors.values())
 
     def from_cube(cube: Array) -> Array:
@@ -45,7 +45,7 @@ def nautilus_evidence(model: h0.Model, likelihood: h0.Likelihood) -> float:
         vectorized=True,
         seed=SEED,
     )
-    sampler.run(n_eff=200, discard_exploration=True)
+    sampler.run(n_eff=_EVIDENCE_TO_A_FIFTIETH, discard_exploration=True)
     return sampler.log_z + target.log_normalisation
 
 
@@ -56,10 +56,12 @@ def evidence() -> Iterator[Race]:
         ("Evidence of joint CPL, six parameters", h0.CPL, 10),
         ("Evidence of a model with eight parameters, besides r_d and M", BINNED, 20),
     ):
-        theirs, nested = timed(partial(nautilus_evidence, model, likelihood))
         ours, found = timed(partial(h0.compare, table, [model], probes=PROBES), repeats=2)
+        # Both sides get distances that are as accurate as this posterior needs.
+        target = Target.of(model, likelihood).resolving(found[model.name].samples)
+        theirs, nested = timed(partial(nautilus_evidence, target))
         gap = abs(found[model.name].diagnostics["log_evidence"] - nested)
-        agreement = require(gap < 0.2, f"ln evidence {gap:.2f} apart")
+        agreement = require(gap < 0.1, f"ln evidence {gap:.2f} apart")
         yield Race(work, "nautilus", theirs, ours, goal, agreement)
 
 
