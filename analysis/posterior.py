@@ -91,7 +91,8 @@ class Band(NamedTuple):
     @classmethod
     def of_draws(cls, draws: Array) -> Band:
         quantile = np.nanquantile if np.isnan(draws).any() else np.quantile
-        return cls(*quantile(draws, LEVELS, axis=0))
+        # NumPy sorts several times faster than it selects five quantiles from unsorted draws.
+        return cls(*quantile(np.sort(draws, axis=0), LEVELS, axis=0))
 
 
 class Curves(NamedTuple):
