@@ -108,9 +108,9 @@ def _study(study: Callable[..., Any], options: Namespace, **given: object) -> An
 
 def _table(options: Namespace, quiet: bool = False) -> Table | None:
     if options.source is None:
-        # A forecast also applies the systematics to its new points.
-        of_source = _NEED_A_SOURCE.split() + ["systematics"] * (options.command != "forecast")
-        _refuse_any(options, of_source, "a SOURCE")
+        _refuse_any(options, _NEED_A_SOURCE.split(), "a SOURCE")
+        if options.command != "forecast":  # That also applies the systematics to its new points.
+            _refuse_any(options, ["systematics"], "a SOURCE")
         return None
     if set(options.source.split(",")) <= set(PROBES.split()) and not Path(options.source).exists():
         raise InputError(f"SOURCE is for chronometers; give probes as --with {options.source}")

@@ -85,10 +85,10 @@ class FitReport(PosteriorReport, fitting.Fit):
     @property
     def data_name(self) -> str:
         """All that the headline rests on: the table, added rows, probes and given values."""
-        table, posterior, names = self.likelihood.table, self[self.headline], []
-        if table is not None:
-            added = int(table.added.sum())
-            names = [table.name, *[f"{added} added row{'s' * (added > 1)}"] * bool(added)]
+        table, posterior = self.likelihood.table, self[self.headline]
+        names = [] if table is None else [table.name]
+        if table is not None and (added := table.added.sum()):
+            names.append("1 added row" if added == 1 else f"{added} added rows")
         names += [probe.name for probe in self.likelihood.probes]
         names += [f"a prior on {name}" for name in posterior.prior_chi2]
         # A value of zero, as for Ok0 and epsilon, only says that a parameter plays no part.
@@ -100,12 +100,13 @@ class FitReport(PosteriorReport, fitting.Fit):
         background = self[label].background
         if background is None or not self.likelihood.probes:
             return label
-        duality = " and distance duality" * (self.likelihood.priors.fixed.get("epsilon") == 0)
-        return f"{label}; {'curved' if background['Ok0'].any() else 'flat'} space{duality}"
+        text = f"{label}; {'curved' if background['Ok0'].any() else 'flat'} space"
+        has_duality = self.likelihood.priors.fixed.get("epsilon") == 0
+        return f"{text} and distance duality" if has_duality else text
 
     def _tension(self, label: str) -> str:
         distances = [f"{x:.1f}σ from {name}" for name, x in self.tension(label).items()]
-        return f": {', '.join(distances)}" * bool(distances)
+        return f": {', '.join(distances)}" if distances else ""
 
     @property
     def cautions(self) -> list[str]:
@@ -132,7 +133,7 @@ class FitReport(PosteriorReport, fitting.Fit):
             return []
         verdict = "are fitted poorly" if found.poor else "are fitted well"
         verdict = "scatter less than their errors predict" if found.too_good else verdict
-        scaled = " once their errors are scaled" * self.likelihood.scales_errors
+        scaled = " once their errors are scaled" if self.likelihood.scales_errors else ""
         return [
             f"The chronometers {verdict}{scaled}: χ² = {found.chi2:.1f} for {found.dof:.0f} "
             f"degrees of freedom, {p_value(found.p_high)}."

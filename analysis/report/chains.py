@@ -34,11 +34,15 @@ def file_stems(labels: Iterable[str], *, tidy: bool = True) -> dict[str, str]:
     return stems
 
 
-def chain_files(posteriors: Mapping[str, Posterior], prefix: str) -> dict[str, str]:
+def chain_prefix(command: str) -> str:
+    return "chain-" if command == "fit" else f"{command}-chain-"
+
+
+def chain_files(posteriors: Mapping[str, Posterior], command: str) -> dict[str, str]:
     """The names and texts of the files, with a root of its own for each label."""
     files: dict[str, str] = {}
     for label, stem in file_stems(posteriors, tidy=False).items():
-        posterior, root = posteriors[label], prefix + stem
+        posterior, root = posteriors[label], chain_prefix(command) + stem
         columns = dict(zip(posterior.parameters, posterior.samples.T, strict=True))
         derived = {f"{k}*": x for k, x in posterior.derived_samples.items() if k not in columns}
         # GetDist has no missing values, and any number in their place would spoil its summary. A
@@ -47,9 +51,8 @@ def chain_files(posteriors: Mapping[str, Posterior], prefix: str) -> dict[str, s
         files |= _chain(root, label, posterior, columns)
         for name, values in derived.items():
             if _MOST < np.isfinite(values).mean() < 1:
-                files |= _chain(
-                    f"{root}-with-{name[:-1]}", label, posterior, columns | {name: values}
-                )
+                own_root = f"{root}-with-{name.removesuffix('*')}"
+                files |= _chain(own_root, label, posterior, columns | {name: values})
     return files
 
 
@@ -63,9 +66,7 @@ def _chain(
     draws = np.column_stack([ones, cost, *columns.values()])
     np.savetxt(rows := io.StringIO(), draws[np.isfinite(draws[:, 2:]).all(axis=1)], "%.10g")
     symbols = {key: symbol_of(key.rstrip("*"), posterior.labels.get(key)) for key in columns}
-    bounds = {
-        name: [x if np.isfinite(x) else "N" for x in b] for name, b in posterior.bounds.items()
-    }
+    bounds = {k: [x if np.isfinite(x) else "N" for x in b] for k, b in posterior.bounds.items()}
     return {
         f"{root}.txt": rows.getvalue(),
         f"{root}.paramnames": "".join(f"{name} {symbol}\n" for name, symbol in symbols.items()),

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from analysis.errors import InputError, choose
+from analysis.report.chains import chain_prefix
 from analysis.report.folder import PAGE, Files, inside, write_together
 from analysis.report.printable import Printable, Report
 from analysis.report.reopened import FORMAT, Saved
@@ -118,7 +119,7 @@ def _read(folder: Path, command: str, record: Mapping[str, Any]) -> Table | Save
         names = ["run.json", *record["files"]]
         result = Overview(command, {name: inside(folder, name).read_bytes() for name in names})
     else:
-        patterns = [f"{command}[.-]*", f"about-{command}.html", *["chain-*"] * (command == "fit")]
+        patterns = [f"{command}[.-]*", f"about-{command}.html", f"{chain_prefix(command)}*"]
         paths = (path for pattern in patterns for path in sorted(folder.glob(pattern)))
         result = Saved(command, {path.name: path.read_bytes() for path in paths if path.is_file()})
     _ = result.results  # Damage is found now, while the cause can be named.

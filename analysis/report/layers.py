@@ -30,6 +30,7 @@ _TITLES = {
     **{"pantheon-plus": "Pantheon+", "pantheon-plus-sh0es": "Pantheon+SH0ES", "union3": "Union3"},
     **{"bbn": "BBN", "cmb": "CMB", "sh0es": "SH0ES"},
 }
+_NEED_A_SCALE = ("H", "D_M", "D_H", "mu")
 STEPS = 41  # The curves are smooth, and each redshift costs a sort of every draw.
 _NEAREST = 0.01  # Magnitudes and ratios of distances have no value at z = 0, so they start here.
 
@@ -155,12 +156,12 @@ class Layer(NamedTuple):
         posterior = self.posterior
         if isinstance(posterior, SavedPosterior):
             return list(posterior.stored)
-        names = ["H"] * posterior.measures_H0 + ["q", "Om", "w_total"]
-        names += ["w"] * ("Om0" in posterior.draws)
+        names = ["H", "q", "Om", "w_total"]
+        names += ["w"] if "Om0" in posterior.draws else []
         if posterior.background is not None:
-            names += ["D_M", "D_H", "mu"] * posterior.measures_H0
-            names += dict.fromkeys(points.quantity for points in self.points)
-        return [] if self.repeats else names
+            names += ["D_M", "D_H", "mu", *dict.fromkeys(p.quantity for p in self.points)]
+        known = [name for name in names if posterior.measures_H0 or name not in _NEED_A_SCALE]
+        return [] if self.repeats else known
 
 
 class PosteriorReport(Report[Posterior]):
@@ -211,8 +212,8 @@ def _points(probes: Sequence[DataSet]) -> Iterator[Points]:
                 name, constant = _INVERTED.get(measured, (measured, None))
                 if constant:
                     value, error = constant / value, constant * error / value**2
-                name += "/rd" * (name != "F_AP")
-                yield Points(probe.name, name, probe.z[rows], value, error)
+                quantity = name if name == "F_AP" else f"{name}/rd"
+                yield Points(probe.name, quantity, probe.z[rows], value, error)
         elif bins := getattr(probe, "binned", None):
             # A sample's values lack these terms; see likelihood/supernovae.py.
             value = bins.values + 25 + 5 * np.log10((1 + bins.z) * bins.z)

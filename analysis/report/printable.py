@@ -111,7 +111,7 @@ class Report(Printable, Result[Answer]):
         probes, priors = self.likelihood.probes, self.likelihood.all_priors
         names = ", ".join(probe.name for probe in probes)
         listed = "; ".join([names, *(f"{k}={p}" for k, p in priors.items() if k != "error_scale")])
-        lines = [f"{self.probe_role} {listed}."] * bool(probes)
+        lines = [f"{self.probe_role} {listed}."] if probes else []
         lines += [f"{probe.name}: {note}" for probe in probes for note in probe.notes]
         routine = [f"{f.label}: {sentence(f)}." for f in self.findings if self._is_routine(f)]
         return [*lines, *self.lineup.notes, *routine]

@@ -29,7 +29,7 @@ class ComparisonReport(PosteriorReport, comparison.Comparison):
     @property
     def conclusions(self) -> list[str]:
         lines = [f"The highest evidence is that of {self.best}."]
-        lines += [quantities.NO_SCALE] * (not self[self.baseline].measures_H0)
+        lines += [] if self[self.baseline].measures_H0 else [quantities.NO_SCALE]
         if untested := [name for name, sigma in self.significance.items() if sigma is None]:
             lines.append(
                 f"No significance is given for {', '.join(untested)}. Δχ² has one only if the two "

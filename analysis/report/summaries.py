@@ -81,7 +81,8 @@ class SensitivityReport(Report[sensitivity.Spread], sensitivity.Sensitivity):
     @property
     def conclusions(self) -> list[str]:
         ranges = [f"{s.ranges[1]:.2f} ({k})" for k, s in self.results.items() if len(s.values)]
-        return [f"The central 95% of the subsets span {', '.join(ranges)} km/s/Mpc."] * bool(ranges)
+        text = f"The central 95% of the subsets span {', '.join(ranges)} km/s/Mpc."
+        return [text] if ranges else []
 
     def summary(self) -> TextTable:
         levels = [f"{percent}%" for percent in sensitivity.PERCENTILES]
@@ -186,7 +187,7 @@ class AccuracyReport(Report[accuracy.Recovery], accuracy.Accuracy):
         if self.lineup.estimators[label].understates_error:
             return "That is a known fault of this method, so do not quote it"
         sound = [k for k, r in self.results.items() if len(r.values) and not r.overconfident]
-        instead = f"quote {' or '.join(sound)} instead, or " * bool(sound)
+        instead = f"quote {' or '.join(sound)} instead, or " if sound else ""
         error = self[label].rms_error.value
         return f"Unless you can rule that history out, {instead}widen its error to {error:.2g}"
 

@@ -50,7 +50,7 @@ def number_files(result: Report[Any], **more: object) -> dict[str, bytes]:
             tables[f"{stem}-residuals"] = TextTable.of_records(result.residuals)
         tables[f"{stem}-bands"] = _bands(shown)
         tables[f"{stem}-points"] = _points(next(iter(shown.values())))
-        texts = chain_files(result.results, "chain-" if stem == "fit" else f"{stem}-chain-")
+        texts = chain_files(result.results, stem)
     texts = {f"{name}.csv": table.csv() for name, table in tables.items()} | texts
     files = {name: text.encode() for name, text in texts.items()}
     return files | {f"{stem}.json": json_file(record | more)}

@@ -61,9 +61,8 @@ def _pulls(likelihood: Likelihood, posterior: Posterior, name: str) -> Array:
     data = next(data for data in likelihood.probes if data.name == name)
     predicted = data.prediction(posterior.background)
     mean = predicted.mean(axis=0)
-    return leave_one_out(
-        data.noise, data.values - mean, (predicted - mean).T / len(predicted) ** 0.5
-    )
+    covariance_root = (predicted - mean).T / len(predicted) ** 0.5
+    return leave_one_out(data.noise, data.values - mean, covariance_root)
 
 
 def _keeping(likelihood: Likelihood, name: str, kept: Array) -> Likelihood:

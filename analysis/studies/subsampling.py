@@ -19,11 +19,9 @@ MAX_CELLS = 100_000_000
 
 def region_rows(table: Table, region: str) -> Array:
     """The rows of a redshift region; the middle row of an odd table counts as low."""
-    choose(_KEPT, region, "region")
     by_redshift, half = np.argsort(table.z, kind="stable"), (len(table) + 1) // 2
-    return np.sort(
-        {"all": by_redshift, "low": by_redshift[:half], "high": by_redshift[half:]}[region]
-    )
+    regions = {"all": by_redshift, "low": by_redshift[:half], "high": by_redshift[half:]}
+    return np.sort(choose(regions, region, "region"))
 
 
 def rows_to_drop(table: Table, region: str, candidates: int, keep: int | None) -> int:

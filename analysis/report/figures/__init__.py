@@ -150,12 +150,12 @@ def overlaid(
     drawn = {layer.title: layer.posterior for layer in shown if len(layer.posterior.samples)}
     if names := posteriors.panel_names(drawn, parameters):
         others = {k: None for p in drawn.values() for k in p.parameters if k not in names}
-        caption = "68% and 95% contours." + f" Not shown: {', '.join(others)}." * bool(others)
+        caption = "68% and 95% contours." + (f" Not shown: {', '.join(others)}." if others else "")
         found["corner"] = Drawing(caption, posteriors.triangle, (drawn, names, looks))
     tables = [layer.table for layer in shown if layer.table is not None]
     for quantity, name in BANDS.items():
         if banded := having(quantity):
-            caption = f"{name}, with 68%{' and 95%' * (len(banded) == 1)} bands."
+            caption = f"{name}, with {'68% and 95%' if len(banded) == 1 else '68%'} bands."
             on_table = (max(tables, key=len, default=None), banded, quantity, looks)
             found[quantity] = Drawing(caption, curves.draw_bands, on_table, curves.BANDS_HEIGHT)
     if banded := having("mu"):

@@ -84,9 +84,8 @@ def _columns(posterior: Posterior, names: Sequence[str]) -> dict[str, Array]:
 def panel_names(posteriors: Mapping[str, Posterior], chosen: Sequence[str] = ()) -> list[str]:
     """Those of the `chosen` quantities that exist, or else as many as leave no panel empty."""
     if chosen:
-        return [
-            k for k in dict.fromkeys(chosen) if any(_columns(p, [k]) for p in posteriors.values())
-        ]
+        found = {name for p in posteriors.values() for name in _columns(p, chosen)}
+        return [name for name in dict.fromkeys(chosen) if name in found]
     # Without a scale, BAO measure h r_d in place of H0.
     scaled = any(posterior.measures_H0 for posterior in posteriors.values())
     sets = [[*p.parameters, *([] if scaled else _columns(p, ["hrd"]))] for p in posteriors.values()]
@@ -132,13 +131,13 @@ def triangle(
     for (x, y), axes in panels.items():
         is_bottom, is_left = y == names[-1], x == names[0] != y
         axes.set(xlim=limits[x], ylim=(0, 1.08) if x == y else limits[y])
-        axes.set(xlabel=labels[x] * is_bottom, ylabel=labels[y] * is_left)
+        axes.set(xlabel=labels[x] if is_bottom else "", ylabel=labels[y] if is_left else "")
         # Ticks are slow to make, so only the outer panels have them.
         for axis, is_outer in ((axes.xaxis, is_bottom), (axes.yaxis, is_left)):
             low, high = axis.get_view_interval()
             ticks = MaxNLocator(4).tick_values(low, high) if is_outer else []
             axis.set_ticks([t for t in ticks if abs(2 * t - low - high) < 0.88 * (high - low)])
-        axes.tick_params("x", labelrotation=90 * is_narrow, pad=1.5)
+        axes.tick_params("x", labelrotation=90 if is_narrow else 0, pad=1.5)
         if not axes.has_data():  # No one posterior has both of these quantities.
             axes.spines[:].set_visible(False)
     figure.align_labels()
@@ -164,9 +163,8 @@ def draw_contours(
     correlation = np.corrcoef(x, y)[0, 1]
     slope = correlation * y.std() / x.std() if abs(correlation) > _THIN else 0
     sheared = x, y - slope * x
-    bins, extents = zip(
-        *map(_binning, sheared, (bounds[0], _FREE if slope else bounds[1])), strict=True
-    )
+    limits = bounds[0], _FREE if slope else bounds[1]
+    bins, extents = zip(*map(_binning, sheared, limits), strict=True)
     # Smoothing multiplies a Gaussian's variance by v. A contour that holds the share p of the draws
     # then holds 1 - (1 - p)^(1/v) of the smoothed histogram.
     variance = 1 + (_CONTOUR_SMOOTHING / _BINS_PER_SIGMA) ** 2

@@ -125,5 +125,6 @@ def _bibliography(likelihoods: Iterable[Likelihood]) -> str:
     for likelihood in likelihoods:
         wanted.update(key for probe in likelihood.probes for key in probe.references)
         if table := likelihood.table:
-            wanted.update(table.columns.get("arxiv", ()), ["moresco2020"] * bool(table.systematics))
+            wanted.update(table.columns.get("arxiv", ()))
+            wanted.update(["moresco2020"] if table.systematics else [])
     return bibtex(wanted)

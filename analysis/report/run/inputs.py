@@ -108,7 +108,7 @@ class Inputs:
             return path
 
         source, z = options.pop(kind), options.pop("z", None)
-        of_files = ["covariance", "add", *["systematics"] * (kind == "supernovae")]
+        of_files = ["covariance", "systematics" if kind == "supernovae" else "add"]
         options |= {key: located(options[key]) for key in of_files if key in options}
         if kind == "table":
             self.hashes |= {source: load(source).digest} if source in NAMES else {}

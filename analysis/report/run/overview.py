@@ -28,9 +28,8 @@ class Row(dict[str, SavedPosterior]):
     """The posteriors of one combination, by the names of their models."""
 
     def __missing__(self, name: str) -> SavedPosterior:
-        raise InputError(
-            f"there is no fit of {name!r}; these data have {', '.join(self) or 'none'}"
-        )
+        fitted = ", ".join(self) or "none"
+        raise InputError(f"there is no fit of {name!r}; these data have {fitted}")
 
 
 class Overlay(NamedTuple):
@@ -84,7 +83,7 @@ class Overview(Stored):
         entries = [e for _, name, e in self._entries() if name == model and "folder" in e]
         known = {key for entry in entries for key in _quantities(entry)}
         own = [key for entry in entries[:1] for key in entry["parameters"]]
-        own += ["hrd"] * ("H0" not in known)
+        own += [] if "H0" in known else ["hrd"]
         chosen = [key for key in self.settings["parameters"] if key in known]
         fits = [(label, self.fits.get((label, model))) for label in self.settings["overlay"]]
         return Overlay(model, fits, parameters or chosen or [key for key in own if key in known])
@@ -113,7 +112,7 @@ class Overview(Stored):
             scores = partial(_scores, model != self.settings["baseline"])
             block = quantities.side_by_side(entries, self._values, scores)
             title = in_words(model)
-            marks = ["FAILED" * ("failed" in entry) for entry in entries.values()]
+            marks = ["FAILED" if "failed" in entry else "" for entry in entries.values()]
             rows.append([Symbol(title, rf"\textbf{{{escape(title)}}}"), *marks])
             rows += block.rows
         baseline = in_words(self.settings["baseline"])
@@ -123,7 +122,7 @@ class Overview(Stored):
     def _values(self, entry: Mapping[str, Any]) -> quantities.Cells:
         found, symbols = _quantities(entry), entry.get("parameters", {})
         # Without a scale, BAO measure h r_d in place of H0.
-        names = [*symbols, *self.settings["parameters"], *["hrd"] * ("H0" not in found)]
+        names = [*symbols, *self.settings["parameters"], *([] if "H0" in found else ["hrd"])]
         shown = {k: quantities.value_of(found[k]) for k in names if k in found}
         return {quantities.heading(k, symbols.get(k)): value for k, value in shown.items()}
 

@@ -80,7 +80,11 @@ def read_plan(file: Path) -> Plan:
 
 
 def _cases(given: Mapping[str, Any], inputs: Inputs) -> tuple[dict[str, dict[str, Case]], str]:
-    """The fits, and the name of the baseline."""
+    """The fits, and the name of the baseline.
+
+    There are three levels of priors, each of which overrides the one before: those that are
+    `common` to all fits, a model's `own`, and the `local` ones of a combination of data.
+    """
     models: dict[str, tuple[Model, object]] = {}
     names: dict[str, str] = {}  # A model is known by its own name, and as the file writes it.
     with at("models"):
@@ -98,7 +102,7 @@ def _cases(given: Mapping[str, Any], inputs: Inputs) -> tuple[dict[str, dict[str
     for key, value in given.get("priors", {}).items():
         with at(f"priors.{key}"):
             if key in common:
-                as_prior(value)
+                as_prior(value)  # Each prior is tried here, so that a refusal names its key.
                 for model in (model for model, _ in models.values() if key in model.all_priors):
                     model.with_priors({key: value})
             else:
@@ -155,7 +159,7 @@ def _choices(given: Mapping[str, Any], cases: Mapping[str, Mapping[str, Case]]) 
 
 
 def _parameters_of(likelihood: Likelihood) -> list[str]:
-    scale = ["error_scale"] * (likelihood.table is not None)
+    scale = [] if likelihood.table is None else ["error_scale"]
     return [*likelihood.all_priors, *likelihood.derived, *scale]
 
 
