@@ -23,6 +23,7 @@ EXTRA_SYMBOLS = {
     "″": r"\ensuremath{^{\prime\prime}}",
     "−": r"\ensuremath{-}",
     "⁻": r"\ensuremath{^-}",
+    "⅓": r"\ensuremath{\frac13}",
 }
 
 
