@@ -35,7 +35,14 @@ sphinx:
     smartquotes_action: qe  # leaves the two hyphens of an option alone
     numfig: false  # _ext/bookkeeping/numbering.py has two series
     longest_chapters:
-      [beyond/every-subset, paper/redshift, paper/mrsa, beyond/today, paper/maf]
+      - beyond/every-subset
+      - paper/redshift
+      - paper/mrsa
+      - beyond/today
+      - beyond/model-or-method
+      - paper/maf
+      - manual/run
+      - beyond/scale
     myst_heading_anchors: 3
     bibtex_reference_style: author_year
     bibtex_default_style: et-al

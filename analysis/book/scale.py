@@ -16,8 +16,8 @@ from analysis.report.figures.style import Picture, canvas, styled
 from analysis.support.text import Number, TextTable, cell
 from analysis.tables.published import published
 
-# None of these is the colour of a method.
-_COLOURS = ("#999933", "#E69F00", "#222222", "#882255")
+# The chronometers' fit keeps the pink that it has in other chapters. The rest are no method's.
+_COLOURS = (style.COLOURS["exact"], "#999933", "#222222", "#8C510A")
 _UNBOUNDED = (-np.inf, np.inf)
 _NAMES = {"H0": "H₀", "Om0": "Ωm", "hrd": "h r_d", "w0": "w₀", "wa": "wₐ", "delta_chi2": "Δχ²"}
 

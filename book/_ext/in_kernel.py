@@ -14,6 +14,11 @@ class DataFormatter(BaseFormatter):
     _return_type: Any = dict
 
 
+def printed_errors(cell: Any) -> int:
+    """An upper and a lower error that round alike are printed as one."""
+    return 0 if isinstance(cell, str) else len(cell.parts()) - 1
+
+
 def table_data(table: Any) -> dict[str, Any]:
     body = table.cells()
     numeric = [
@@ -22,7 +27,7 @@ def table_data(table: Any) -> dict[str, Any]:
     ]
     cells = [
         [
-            {"text": str(cell), "errors": len(getattr(cell, "errors", ())), "numeric": is_numeric}
+            {"text": str(cell), "errors": printed_errors(cell), "numeric": is_numeric}
             for cell, is_numeric in zip(row, numeric, strict=True)
         ]
         for row in (table.header, *body)

@@ -21,9 +21,7 @@ def found(page):
 
 
 def test_all_the_rows_are_listed_with_both_their_errors(found):
-    published, widened = (
-        found.column("measurements", heading) for heading in ("Published error", "With systematics")
-    )
+    published, widened = (found.column("measurements", heading) for heading in ("Error", "Total"))
     assert len(published) == found["rows"] == 37
     sources = found.texts("measurements", "Source")
     desi = [z for z, source in sources.items() if source == "Loubser 2025b"]

@@ -5,7 +5,11 @@ import json
 
 import nbformat
 from bs4 import BeautifulSoup
+from docutils import nodes
 
+from analysis.support.text import Number, TextTable
+from bookkeeping.exhibits import entry
+from in_kernel import table_data
 from toy_book import (
     article,
     site,
@@ -89,3 +93,11 @@ def test_the_search_index_has_each_caption_by_its_number(toy):
 def test_a_formula_has_its_plain_text_for_search_excerpts(toy):
     spelt = [marker["data-formula"] for marker in article(toy).select("[data-formula]")]
     assert spelt == ["H₀", "Ω_m ≤1"]
+
+
+def test_two_errors_that_round_alike_are_not_stacked():
+    table = TextTable(["H0"], [[Number(70, (3.281, 3.279))], [Number(70, (3.3, 3.2))]])
+    _, (alike,), (unlike,) = table_data(table)["rows"]
+    assert (entry(alike).astext(), entry(unlike).astext()) == ("70.00 ± 3.28", "70.00 +3.30 −3.20")
+    stacked = [len(list(entry(cell).findall(nodes.inline))) > 0 for cell in (alike, unlike)]
+    assert stacked == [False, True]

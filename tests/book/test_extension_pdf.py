@@ -1,6 +1,9 @@
 """What the extension does for LaTeX."""
 
-from bookkeeping.pdf import COLUMN_GAP, PAGE_WIDTH, column_widths
+import pytest
+from bs4 import BeautifulSoup
+
+from bookkeeping.pdf import COLUMN_GAP, PAGE_WIDTH, column_widths, symbols
 from toy_book import FRONT, build, replace
 
 
@@ -8,6 +11,18 @@ def test_pdf_columns_wrap_long_text_and_keep_values_whole():
     widths = column_widths([["Claim", "Ours"], ["many words " * 30, "67.21 ± 4.72"]])
     assert widths[1] == len("67.21 ± 4.72") + COLUMN_GAP
     assert sum(widths) == PAGE_WIDTH
+
+
+@pytest.mark.built
+def test_pdflatex_knows_every_character_in_the_book(html):
+    """One unknown character, even in a docstring that the reference prints, stops the PDF."""
+    known = {*map(chr, range(256)), *"‘’“”–—…", *symbols()}
+    for path in [*html.glob("*.html"), *html.glob("[a-z]*/*.html")]:
+        page = BeautifulSoup(path.read_text("utf-8"), "html.parser")
+        for folded in page.select("details"):
+            folded.decompose()
+        text = "".join(article.get_text() for article in page.select("article"))
+        assert set(text) - known == set(), path
 
 
 def test_the_pdf_has_parts_and_settings_but_no_empty_page_of_references(toy_copy):

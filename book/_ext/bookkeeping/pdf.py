@@ -38,15 +38,20 @@ def raised_and_lowered() -> dict[str, str]:
     return found
 
 
-def declare_symbols(app: Sphinx, config: Config) -> None:
-    symbols = {
+def symbols() -> dict[str, str]:
+    """The LaTeX for each character that pdflatex does not know."""
+    mathematical = {
         chr(code): latex
         for code, latex in get_builtin_uni2latex_dict().items()
         if code > 0xFF and latex.startswith(r"\ensuremath")
     }
+    return mathematical | raised_and_lowered() | EXTRA_SYMBOLS
+
+
+def declare_symbols(app: Sphinx, config: Config) -> None:
     config.latex_elements["preamble"] += "".join(
         f"\\DeclareUnicodeCharacter{{{ord(symbol):04X}}}{{{latex}}}\n"
-        for symbol, latex in (symbols | raised_and_lowered() | EXTRA_SYMBOLS).items()
+        for symbol, latex in symbols().items()
     )
 
 
