@@ -96,7 +96,7 @@ def test_a_formula_has_its_plain_text_for_search_excerpts(toy):
 
 
 def test_two_errors_that_round_alike_are_not_stacked():
-    table = TextTable(["H0"], [[Number(70, (3.281, 3.279))], [Number(70, (3.3, 3.2))]])
+    table = TextTable(["H0"], [[Number(70.0, (3.281, 3.279))], [Number(70.0, (3.3, 3.2))]])
     _, (alike,), (unlike,) = table_data(table)["rows"]
     assert (entry(alike).astext(), entry(unlike).astext()) == ("70.00 ± 3.28", "70.00 +3.30 −3.20")
     stacked = [len(list(entry(cell).findall(nodes.inline))) > 0 for cell in (alike, unlike)]
