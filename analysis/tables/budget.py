@@ -8,7 +8,8 @@ function and from the population model. Each is one mode vₖ = H fₖ(z) that m
 The published errors of the DESI rows already hold a shared error, which includes the population
 model. It becomes a third mode, reduced in quadrature so that no error is counted twice.
 
-This module works on arrays. `systematics.py` applies it to tables and batches.
+This module works on arrays. `table_errors.py` applies it to a table, and `systematics.py` to
+batches.
 """
 
 from functools import cache

@@ -10,6 +10,7 @@ UNSIGNED = r"(?:\d++(?:[.,]\d*+)?|[.,]\d++)(?:[eEdD][-+]?0?\d\d?)?"
 # A redshift, a rate and an error in a row: text that holds these is not just a title or a remark.
 MEASUREMENT = re.compile(r"(?<![\d.])[0-5][.,]\d++[\s,;|&]++\d{2,3}(?:[.,]\d*)?[\s,;|&±]++\d")
 _VALUE = re.compile(rf"[-+]?{UNSIGNED}")
+# An error after a value is `±12`, `+29 -11` or `-11 +29`, perhaps with a label such as `(stat)`.
 _ERROR = re.compile(
     rf"\s*(?:±\s*({UNSIGNED})"
     rf"|[(^]?\+({UNSIGNED})[\s/_]*-({UNSIGNED})\)?"
@@ -17,6 +18,7 @@ _ERROR = re.compile(
     r"(?:[\s_]*\(?\s*(?:stat|syst?)\.?\)?)?"
 )
 _LONGEST_CELL = 200  # A longer cell is text, and a longer run of digits could overflow.
+# A footnote's mark and the unit of H may follow a number in its cell.
 _FOOTNOTE = re.compile(r"(?:\^[a-z*†]?|[*†‡]+)$")
 _UNIT = re.compile(r"\s*km[ /]s\S*[ /]Mpc\S*$")
 

@@ -47,6 +47,7 @@ def read_covariance(path: File, table: Table, *, has_errors: bool = True) -> Tab
 
 
 def _is_pair_list(rows: Rows, table: Table) -> bool:
+    """Whether the lines are `z_i z_j rho`. Three such lines differ from a matrix by asymmetry."""
     if any(len(values) != 3 for _, values in rows):
         return False
     block = np.array([values for _, values in rows])
@@ -56,6 +57,7 @@ def _is_pair_list(rows: Rows, table: Table) -> bool:
 
 
 def _correlated_pairs(rows: Rows, table: Table) -> Array:
+    """The table's correlation matrix, with the entries that the lines give."""
     correlation = np.eye(len(table)) if table.correlation is None else table.correlation.copy()
     listed: dict[frozenset[int], float] = {}
     for line, (first, second, rho) in rows:

@@ -12,7 +12,9 @@ from analysis.tables.reading.splitting import SAMPLED_LINES, choose_separator, c
 
 # These bound the work on a file that is no table.
 MAX_COLUMNS, SAMPLED_CHARACTERS, _SAMPLED_CELLS = 100, 400, 40
+# People and programs write these in place of a missing value.
 MISSING = re.compile(r"[-+]?(?:nan|inf\w*)|#?n/?a|null|none|\?+|-+|\.\.\.|#\w+\S*[!?]", re.I)
+# A decimal number with a stray character or two, as in `0.4x`, is a damaged redshift.
 _DECIMAL = re.compile(r"\W?\d*[.,]\d+[^.\d]{0,2}")
 
 

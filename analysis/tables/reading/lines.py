@@ -18,6 +18,7 @@ MEND = "mend the line, or put # before it to leave it out"
 _IN_CELL = r"#(?=N/A|(?:VALUE|REF|NUM|DIV/0)!|NAME\?)|(?<=[^\W\d])#(?! )|(?<=[^\W\d][ .])#(?=\d)"
 _BEFORE_HASH = re.compile(rf'(?:[^"#]++|"[^"]*+"|"|{_IN_CELL})*+')
 _COMMENT_LINE = re.compile(r"%+|//+|!+")
+# A line of only these characters draws a border, or is an empty row of a spreadsheet.
 _RULE = re.compile(r"""[\s,;|&"'+:=_*`\u2500-\u257f-]*""")
 _LATEX_RULE = re.compile(
     r"\\(?:hline|toprule|midrule|bottomrule|tableline|startdata|enddata)\b"
@@ -86,6 +87,7 @@ def read_lines(path: File, *, megabytes: int) -> list[Line]:
 
 
 def _lines(text: str, path: str) -> Iterator[Line]:
+    """Each line that is not blank, with the number that an editor would show for it."""
     breaks = 0
     # Unlike str.split, this costs nothing for the lines that the caller never asks for.
     for index, found in enumerate(re.finditer("^.*", text, re.M), start=1):
@@ -106,6 +108,7 @@ def _on_one_line(cell: re.Match[str]) -> str:
 
 
 def _separate(raw: str) -> tuple[str, str]:
+    """The content of a line, and its comment."""
     if marker := _COMMENT_LINE.match(raw.lstrip()):
         return "", _plain(raw.lstrip()[marker.end() :]).strip()
     content = _BEFORE_HASH.match(raw) if "#" in raw else None

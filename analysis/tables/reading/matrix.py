@@ -9,6 +9,7 @@ import re
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
+from statistics import mode
 
 import numpy as np
 
@@ -60,7 +61,7 @@ def as_matrix(rows: Rows, z: Array, table_name: str) -> Array:
     flat = np.concatenate([values for _, values in rows]) if rows[1:] else rows[0][1]
     if len(flat) == size**2 and (len(set(lengths)) == 1 or len(rows) > size):
         return flat.reshape(size, size)
-    if lengths == [size + 1] * size:
+    if lengths == [size + 1] * size:  # Each line may start with its redshift or its number.
         block = flat.reshape(size, size + 1)
         if any(np.allclose(block[:, 0], ids) for ids in (z, range(size), range(1, size + 1))):
             return block[:, 1:]
@@ -69,7 +70,7 @@ def as_matrix(rows: Rows, z: Array, table_name: str) -> Array:
             matrix, (i, j) = np.empty((size, size)), indices(size)
             matrix[i, j] = matrix[j, i] = flat
             return matrix
-    usual = max(set(lengths), key=lengths.count)
+    usual = mode(lengths)
     for line, values in rows:
         if len(values) != usual:
             raise line.error(f"has {len(values)} entries but other lines have {usual}")
@@ -82,6 +83,7 @@ def as_matrix(rows: Rows, z: Array, table_name: str) -> Array:
 
 
 def _numbers(lines: Sequence[Line], size: int) -> Rows:
+    """The numbers on each line, without headings and labels, refusing any that is not finite."""
     separator = choose_separator([line.text[:200] for line in lines[:20]])
     delimiter = separator.strip(" ") or None
     decimal_points = any("." in line.text for line in lines if re.match(r"\W*\d", line.text))
@@ -119,6 +121,7 @@ def _is_heading(cells: Sequence[str], size: int) -> bool:
 
 
 def _without_labels(cells: Sequence[str], size: int) -> Sequence[str]:
+    """The cells without a row's name before them, or a pair's source after them."""
     if len(cells) == size + 1 and math.isnan(number(cells[0])):
         return cells[1:]
     # Text after three numbers names a pair's source, unless the row is as long as a matrix's.

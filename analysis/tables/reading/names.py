@@ -1,4 +1,9 @@
-"""What a column's name says about its content."""
+"""What a column's name says about its content.
+
+A name is stripped of its units and punctuation. The names of z and H then each match one pattern.
+The names of errors vary far more, so they are cut into the `_WORDS`, and the kinds of those words
+give the role: `errHz_stat_up` is an error, H, statistical and upper, which makes it `stat+`.
+"""
 
 import re
 from functools import lru_cache
@@ -53,6 +58,7 @@ def role(name: str) -> str | None:
 
 
 def _error_role(text: str) -> str | None:
+    """The role of a name that is made wholly of `_WORDS`. A single letter counts only as in dH."""
     words = list(_WORD.finditer(text))
     if "".join(word[0] for word in words) != text:
         return None

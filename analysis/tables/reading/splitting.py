@@ -10,7 +10,9 @@ WIDE_SPACE = "  "
 # In order of preference: cells may contain the later separators but seldom the earlier ones.
 SEPARATORS = ("&", "|", ";", "\t", ",", WIDE_SPACE, " ")
 SAMPLED_LINES = 200  # An even sample of this many lines shows how a long file is laid out.
+# Between spaces, a cell is a word or a text in quotes.
 _WORD = re.compile(r""""((?:[^"]|"")*)"(?!\S)|'([^']*)'(?!\S)|(\S+)""")
+# These spaces do not end a cell, since they lie inside `69 ± 12 (stat)` or `69 +8 -4`.
 _SPACE_IN_QUANTITY = re.compile(
     rf"(?<=±)\s+|(?<=\S)\s+(?=±|[_^]\{{|\(?(?:stat|syst?)\.?\)|\(?\+{UNSIGNED}[\s/]*-\d)"
 )
@@ -49,6 +51,7 @@ def choose_separator(texts: Sequence[str]) -> str:
     """The separator that turns the most lines into rows of numbers."""
 
     def score(separator: str) -> tuple[int, int]:
+        """How many of the sampled lines hold two numbers or more, and how many hold three."""
         rows = [split(text, separator) for text in sample]
         counts = [count_numbers(cells) for cells in rows if not any(map(_is_unsplit, cells))]
         return sum(count >= 2 for count in counts), sum(count >= 3 for count in counts)
@@ -66,6 +69,7 @@ def choose_separator(texts: Sequence[str]) -> str:
 
 
 def _is_unsplit(cell: str) -> bool:
+    """Whether the cell holds several numbers, which shows that the separator is wrong."""
     words = cell.split()
     return len(words) > 1 and all(map(quantity, words[:2])) and quantity(cell) is None
 
