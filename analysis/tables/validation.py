@@ -14,7 +14,7 @@ ROUNDING = 0.011
 FARTHEST = 6  # No measurement of H(z) comes near this redshift, though a forecast may.
 SHRUNK = 0.9  # Rounding cannot make an error smaller than this fraction of its true value.
 _LOWEST_H0 = 10
-_TILE = 120  # A square of this side stays in the processor's cache.
+_TILE = 250  # A square of this side stays in the processor's cache.
 # Radiation, which the models leave out, adds about 0.015% (1 + z) to H: 0.3% at this redshift.
 RADIATION_MATTERS = 20
 
@@ -93,13 +93,14 @@ def normalise(matrix: Array, what: str) -> Array:
         rows, columns = slice(top, top + _TILE), slice(left, left + _TILE)
         scale = np.outer(sigma[rows], sigma[columns])
         upper, lower = matrix[rows, columns] / scale, matrix[columns, rows].T / scale
-        if (asymmetric := np.abs(upper - lower) > ROUNDING).any():
-            i, j = np.argwhere(asymmetric)[0] + (top, left)
-            raise InputError(
-                f"{what} is not symmetric: row {i + 1}, column {j + 1} holds {matrix[i, j]:g} "
-                f"but row {j + 1}, column {i + 1} holds {matrix[j, i]:g}"
-            )
-        matrix[rows, columns] = matrix.T[rows, columns] = (upper + lower) / 2
+        if not np.array_equal(upper, lower):
+            for i, j in np.argwhere(np.abs(upper - lower) > ROUNDING) + (top, left):
+                raise InputError(
+                    f"{what} is not symmetric: row {i + 1}, column {j + 1} holds {matrix[i, j]:g} "
+                    f"but row {j + 1}, column {i + 1} holds {matrix[j, i]:g}"
+                )
+            upper = (upper + lower) / 2
+        matrix[rows, columns] = matrix.T[rows, columns] = upper
     np.fill_diagonal(matrix, 1)
     return sigma
 

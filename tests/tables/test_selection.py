@@ -89,3 +89,8 @@ def test_too_few_rows_left():
         TABLE.select("z>1")
     with pytest.raises(InputError, match="no row meets z>1 and z<1 at once"):
         TABLE.select("z>1", "z<1")
+
+
+def test_a_further_column_may_have_decimal_commas():
+    table = Table(*np.ones((3, 3)), columns={"mass": ("9,5", "10,5", "11")})
+    assert list(table.matching("mass>10")) == [False, True, True]

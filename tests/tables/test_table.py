@@ -72,6 +72,15 @@ def test_invalid_covariance(matrix, cause):
         TABLE.with_covariance(matrix)
 
 
+def test_asymmetry_is_found_and_averaged_anywhere_in_a_large_matrix():
+    table, matrix = Table(*np.ones((3, 600))), 4 * np.eye(600)
+    matrix[550, 300] = 0.02
+    assert table.with_covariance(matrix).covariance[300, 550] == pytest.approx(0.01)
+    matrix[550, 300] = 2
+    with pytest.raises(InputError, match="row 301, column 551 holds 0 but row 551, column 301"):
+        table.with_covariance(matrix)
+
+
 def test_a_covariance_is_not_taken_for_a_correlation():
     with pytest.raises(InputError, match="ones on its diagonal"):
         Table(Z, H, SIGMA, correlation=COVARIANCE)
