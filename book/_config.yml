@@ -66,6 +66,7 @@ sphinx:
         \usepackage{etoolbox}
         \usepackage[labelformat=empty]{caption}
         \AtBeginDocument{\renewcommand{\thetable}{}\renewcommand{\bibname}{References}}
+        \renewcommand{\arraystretch}{1.15}
         \AtBeginEnvironment{tabulary}{\footnotesize}
         \AtBeginEnvironment{tabular}{\footnotesize}
         \AtBeginEnvironment{longtable}{\footnotesize}
