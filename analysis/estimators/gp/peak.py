@@ -11,9 +11,10 @@ therefore cannot reveal that error, so `at_maximum` reports the kink itself.
 
 from __future__ import annotations
 
-from functools import cache
+from functools import cache, partial
 
 import numpy as np
+from numpy.polynomial.polynomial import polyder, polyval
 
 from analysis.arrays import Array
 
@@ -24,20 +25,14 @@ _LEAST_CURVATURE = 1e-9
 # Interpolating a constant changes it by less than this.
 _ROUNDING = 1e-9
 
+# Each column of coefficients is evaluated at its own x.
+_values = partial(polyval, tensor=False)
+
 
 @cache
 def _to_coefficients(width: int) -> Array:
     """The matrix from values at `width` integers around 0 to their polynomial's coefficients."""
     return np.linalg.inv(np.vander(np.arange(width) - width // 2, increasing=True))
-
-
-def _polynomial(coefficients: Array, x: Array) -> Array:
-    """Horner's rule. It works in place, which makes it twice as quick as NumPy's `polyval`."""
-    value = coefficients[-1].copy()
-    for coefficient in coefficients[-2::-1]:
-        value *= x
-        value += coefficient
-    return value
 
 
 def at_maximum(quantities: list[Array], width: int, *, axes: int) -> tuple[list[Array], Array]:
@@ -68,15 +63,13 @@ def _along_last_axis(quantities: list[Array], width: int) -> list[Array]:
     polynomials = [_to_coefficients(width) @ quantity.take(nodes) for quantity in quantities]
 
     # The position x is counted from the central node. It stays between the best node's neighbours.
-    powers = np.arange(1, width)[:, None]
-    slope = powers * polynomials[0][1:]
-    curvature = powers[:-1] * slope[1:]
+    curvature = polyder(slope := polyder(polynomials[0]))
     x = (best - centre).astype(float)
     low, high = np.maximum(x - 1, -half), np.minimum(x + 1, half)
     for _ in range(_NEWTON_STEPS):
-        step = _polynomial(slope, x) / np.maximum(-_polynomial(curvature, x), _LEAST_CURVATURE)
+        step = _values(x, slope) / np.maximum(-_values(x, curvature), _LEAST_CURVATURE)
         x = (x + step).clip(low, high)
-    found = [_polynomial(polynomial, x) for polynomial in polynomials]
+    found = [_values(x, polynomial) for polynomial in polynomials]
     return [quantity.reshape(shape) for quantity in (*found, np.abs(x) == half)]
 
 

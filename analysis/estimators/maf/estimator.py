@@ -23,7 +23,6 @@ from analysis.estimators.parametric import Answer, Parametric
 from analysis.likelihood.dataset import MockProbes
 from analysis.likelihood.joint import Data, Likelihood
 from analysis.likelihood.target import Target
-from analysis.posterior import Summary
 from analysis.support import cache
 from analysis.support.threads import one_thread
 from analysis.tables.batch import Batch
@@ -79,32 +78,22 @@ class MAF(Parametric):
     def answer(self, target: Target, likelihood: Likelihood) -> Answer:
         table = likelihood.chronometers
 
-        def draws_and_diagnostics() -> dict[str, Array]:
-            referee = Referee(self.model, table, ())
-            u, log_q = _draws(self._accepted(referee, table, ()), table)
-            samples = target.priors.from_normal(u)
-            found, exact = Summary.of_samples(samples[:, 0]), referee.exact.H0
-            log_weights = target.log_density(u) - log_q
-            return {
-                # Sobol points come in a pattern, which thinning would pick up.
-                "samples": np.random.default_rng(0).permutation(samples),
-                "importance_efficiency": np.array(efficiency(log_weights)),
-                "median_offset": np.array(found.median - exact.median),
-                "width_ratio": np.array(found.error / exact.error),
-                "converged": np.array(True),
-            }
+        def checked_draws() -> dict[str, Array]:
+            u, log_q = _draws(self._accepted(table, ()), table)
+            # Sobol points come in a pattern, which thinning would pick up.
+            samples = np.random.default_rng(0).permutation(target.priors.from_normal(u))
+            share = efficiency(target.log_density(u) - log_q)
+            return {"samples": samples, "efficiency": np.array(share)}
 
         # The draws are cached too, so that the same fit never needs PyTorch again.
         key = cache.fingerprint(cache.code_fingerprint(), super().prepared(likelihood), table)
-        kept = cache.remember(key, draws_and_diagnostics)
-        samples = kept.pop("samples")
-        diagnostics = {name: value.item() for name, value in kept.items()}
-        return Answer(samples, diagnostics, relies_on=frozenset({Exact.name}))
+        kept = cache.remember(key, checked_draws)
+        diagnostics = {"importance_efficiency": kept["efficiency"].item(), "converged": True}
+        return Answer(kept["samples"], diagnostics, relies_on=frozenset({Exact.name}))
 
     def prepared(self, data: Data, /, batches: Iterable[Batch] = ()) -> Self:
         fresh, table = replace(super().prepared(data), flow=None), Likelihood.of(data).chronometers
-        study = list(batches)
-        return replace(fresh, flow=fresh._accepted(Referee(self.model, table, study), table, study))
+        return replace(fresh, flow=fresh._accepted(table, list(batches)))
 
     def unchecked(self, data: Data, /) -> Flow:
         """The flow that this very budget gives, however poor, for studying its training."""
@@ -114,8 +103,7 @@ class MAF(Parametric):
     def estimates(
         self, batch: Batch, levels: tuple[float, ...], likelihood: Likelihood, mocks: MockProbes
     ) -> Estimates:
-        table = batch.whole.table(0)
-        flow = self.flow or self._accepted(Referee(self.model, table, [batch]), table, [batch])
+        flow = self.flow or self._accepted(batch.whole.table(0), [batch])
         return flow.estimates(batch, levels)
 
     def chunk_size(self, batch: Batch) -> int:
@@ -126,11 +114,12 @@ class MAF(Parametric):
             encoder = (Summarised if self.compress else Raw).of(self.model, table, study)
         return Flow.trained(encoder, effort * self.simulations, effort * self.steps, self.seed)
 
-    def _accepted(self, referee: Referee, table: Table, study: Sequence[Batch]) -> Flow:
+    def _accepted(self, table: Table, study: Sequence[Batch]) -> Flow:
         """The least trained flow that the referee accepts.
 
         The first attempt knows nothing of the study, so that one flow serves most studies.
         """
+        referee = Referee(self.model, table, study)
         for effort in _EFFORTS:
             if effort == 1:
                 flow = self.flow or self._trained(table, (), effort)
