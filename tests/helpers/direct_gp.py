@@ -32,12 +32,14 @@ def at_node(process, table, length, alpha, amplitudes):
 
 
 def averaged(process, table, count):
-    """H0's mean, sd and quantiles at 16, 50 and 84%, by the midpoint rule on `count`² nodes."""
+    """H0's mean, sd and quantiles at 16, 50 and 84%, by Gauss-Legendre on `count`² nodes."""
+    x, rule = np.polynomial.legendre.leggauss(count)
     lengths, amplitudes = (
-        np.geomspace(*ends, 2 * count + 1)[1::2] for ends in (process.lengths, process.amplitudes)
+        low * (high / low) ** ((x + 1) / 2) for low, high in (process.lengths, process.amplitudes)
     )
     nodes = np.hstack([at_node(process, table, length, 1, amplitudes) for length in lengths])
-    weights, means, variances = special.softmax(nodes[0]), nodes[1], nodes[2]
+    weights = special.softmax(nodes[0] + np.log(np.outer(rule, rule)).ravel())
+    means, variances = nodes[1:]
     centre = weights @ means
 
     def quantile(level):

@@ -167,9 +167,10 @@ def sample_jointly(process: Process, data: OtherData) -> CurveSample:
     for count in _COUNTS:
         draws, h, theta, logs = proposal.draw(count, rng)
         by_H0 = np.argsort(h[:, 0])
-        if _is_accurate(draws.weights[None, by_H0]).item():
+        is_sound = draws.effective_size > _ENOUGH and draws.weights.max() < _HEAVIEST
+        if is_sound and _is_accurate(draws.weights[None, by_H0]).item():
             break
-    if not (draws.effective_size > _ENOUGH and draws.weights.max() < _HEAVIEST):
+    if not is_sound:
         raise OutOfReach(_cause_of_failure(data, np.median(draws.points[:, 1:], axis=0)))
     knots = proposal.gp.z
     kept = rng.permutation(by_H0[systematic_resample(draws.weights[by_H0], DRAWS, 0.5)])
