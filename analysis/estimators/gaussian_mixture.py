@@ -16,9 +16,9 @@ from analysis.arrays import Array
 
 # With less of its mass inside the bounds, a difference of two error functions loses its digits.
 _LEAST_MASS = 1e-9
-# Newton's method squares its error at each step, so one more step from this error in the normal
-# score leaves far less.
-_LAST_ERROR = 1e-3
+# The last step of Newton's method, in units of the narrowest component's σ. The density's slope is
+# at most 0.24 / σ², so such a step leaves an error in probability of about 0.12 × 0.03² = 1e-4.
+_LAST_STEP = 0.03
 _MAX_STEPS = 50  # by then bisection alone has reached the precision of a double
 # By Chebyshev's inequality, no quantile that we report lies more standard deviations out than this.
 _BRACKET = 20.0
@@ -89,14 +89,16 @@ class GaussianMixture:
         return np.column_stack([self._quantile(level) for level in levels])
 
     def _quantile(self, level: float) -> Array:
-        """Solve F(x) = level by Newton's method, and by bisection where a step leaves the bracket.
+        """Solve F(x) = level by Newton's method, safeguarded by bisection.
 
         The equation is solved for the normal score Φ⁻¹(F), which is linear in x for one Gaussian.
+        A step must stay in the bracket, and be at most half of the last, or else it could cycle.
         """
         below, (mass, _, _) = self._integrals
         wanted, (mean, sd) = ndtri(below + level * mass), self.moments
         low, high = (np.clip(mean + side * _BRACKET * sd, *self.bounds) for side in (-1, 1))
         x, active = np.clip(mean + sd * ndtri(level), low, high), np.flatnonzero(~np.isnan(mass))
+        moved = np.full(len(x), np.inf)
         for _ in range(_MAX_STEPS):
             if not len(active):
                 break
@@ -109,9 +111,13 @@ class GaussianMixture:
             low[active[is_low]], high[active[~is_low]] = now[is_low], now[~is_low]
             with np.errstate(all="ignore"):
                 newton = now + (wanted[active] - score) * _standard_normal(score) / density
-            is_inside = (low[active] <= newton) & (newton <= high[active])
-            x[active] = np.where(is_inside, newton, (low[active] + high[active]) / 2)
-            active = active[~(is_inside & (np.abs(score - wanted[active]) < _LAST_ERROR))]
+            step = np.abs(newton - now)
+            is_good = (
+                (low[active] <= newton) & (newton <= high[active]) & (step < moved[active] / 2)
+            )
+            x[active] = np.where(is_good, newton, (low[active] + high[active]) / 2)
+            moved[active] = np.abs(x[active] - now)
+            active = active[~(is_good & (step < _LAST_STEP * widths.min(axis=1)))]
         return x
 
 
