@@ -50,11 +50,11 @@ def cut_limits(priors: Mapping[str, Prior], summaries: Mapping[str, Summary]) ->
     return wider
 
 
-def may_pile_up(prior: Prior, centre: Array | float, sd: Array | float) -> bool:
-    """Whether any of these posteriors is near enough to a limit for a fit to be refused."""
-    if not (isinstance(prior, DefaultRange) and prior.check):
-        return False
-    return bool(np.any(np.minimum(centre - prior.low, prior.high - centre) < _CLEAR * sd))
+def may_pile_up(prior: Prior, centre: Array | float, sd: Array | float) -> Array:
+    """The mask of the posteriors that are near enough to a limit for a fit to be refused."""
+    low, high = prior.bounds
+    is_near = np.minimum(centre - low, high - centre) < _CLEAR * sd
+    return is_near & bool(isinstance(prior, DefaultRange) and prior.check)
 
 
 def piles_up(prior: Prior, estimates: Estimates) -> Array:

@@ -108,12 +108,15 @@ class Parametric(Estimator):
         first = Likelihood(batch.table(0), probes, error_scale=self._error_scale)
         self.require_reach(first)
         prior = self.model.parameters["H0"]
-        if levels == (0.5,):  # Far from a limit, millions of subsets need no other quantile.
-            found = self.estimates(batch, levels, first, mocks)
-            if not may_pile_up(prior, found.median, found.sd):
-                return found
-        found = self.estimates(batch, tuple(sorted({*levels, *LEVELS})), first, mocks)
-        return found.declining(piles_up(prior, found)).at(levels)
+        if len(levels) > 1 or mocks:
+            found = self.estimates(batch, tuple(sorted({*levels, *LEVELS})), first, mocks)
+            return found.declining(piles_up(prior, found)).at(levels)
+        # Millions of subsets ask for the median alone. Only those near a limit need more.
+        found = self.estimates(batch, levels, first, mocks)
+        if not (is_near := may_pile_up(prior, found.quantiles[:, 0], found.sd)).any():
+            return found
+        checked = self.fit_batch(batch[is_near], (*levels, *LEVELS), probes)
+        return found.replacing(is_near, checked.at(levels))
 
     def estimates(
         self, batch: Batch, levels: tuple[float, ...], likelihood: Likelihood, mocks: MockProbes
