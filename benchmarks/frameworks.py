@@ -76,7 +76,7 @@ def _cosmofit(
     The `draws` have our names. With the CMB it samples Ω_b, from which it computes r_d.
     """
     columns = {"Omega_m" if k == "Om0" else k: draws[k] for k in PRIORS if k in draws}
-    limits = [limit for name, limit in PRIORS.items() if name in draws]
+    limits: list[Range] = [limit for name, limit in PRIORS.items() if name in draws]
     if "planck" in datasets:
         columns["Omega_b"] = draws["ombh2"] / (draws["H0"] / 100) ** 2
         limits.append((0.02, 0.08))

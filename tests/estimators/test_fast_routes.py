@@ -73,10 +73,7 @@ def test_exact_batches_match_single_fits(trials):
         # Quadrature is far better than the 0.03σ that is promised for a median by reweighting.
         is_sampled = probes or "log" in priors["H0"]
         tolerances = np.array([0.12, 0.05, 0.03, 0.05, 0.12]) if is_sampled else 0.005
-        # A long tail has a σ of its own: for a Gaussian, the 68% and 95% limits lie 0.97σ apart.
-        tails = np.array([H0.q16 - H0.q025, 0, 0, 0, H0.q975 - H0.q84]) / 0.97
-        sigma = np.maximum(H0.error, tails)
-        assert (np.abs(found.quantiles[11] - expected) < tolerances * sigma).all(), seed
+        assert (np.abs(found.quantiles[11] - expected) < tolerances * H0.error).all(), seed
 
 
 def test_emcee_matches_exact(trials):

@@ -47,7 +47,8 @@ class Conditionals:
 
     @cached_property
     def _statistics(self) -> KnotStatistics | None:
-        return self.knots and KnotStatistics.of(self.batch, self.knots.basis(self.batch.z))
+        knots, batch = self.knots, self.batch
+        return KnotStatistics.of(batch, knots.basis(batch.z)) if knots else None
 
     def _sums(self, points: Array) -> Array:
         """a and b, shape (2, tables, points)."""
