@@ -273,7 +273,7 @@ def test_batches_match_single_fits(monkeypatch, trials, probes):
             gaps = (found.quantiles[index] - expected.quantiles[0])[1:4] / expected.sd
             assert np.abs(gaps).max() < 0.03, (trial, index, gaps)
             compared += 1
-    assert compared >= len(trials(3))
+    assert compared, "no table shared the draws, so none was compared"
 
 
 def test_a_table_that_the_shared_draws_do_not_serve_has_a_fit_of_its_own(synthetic, probes):

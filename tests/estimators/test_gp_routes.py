@@ -181,6 +181,13 @@ def test_a_best_fit_where_the_ridge_meets_the_limit_of_the_amplitude(kind, trial
         assert [answer.median[index], answer.sd[index]] == expected
 
 
+def test_the_grid_is_refined_until_the_limits_of_a_skewed_posterior_settle():
+    gp, batch, found, _ = answered_case("unrelated", 100)
+    _, sd, *expected = direct_gp.averaged(gp.process, batch.table(0), 32)
+    assert sd > 1.5 * found.error[0]
+    assert found.quantiles[0, 1:4] == pytest.approx(expected, abs=0.01 * found.error[0])
+
+
 def test_a_second_peak_that_could_be_higher_is_noticed():
     x = np.arange(20.0)
     profiles = np.array(

@@ -25,6 +25,8 @@ TOO_ROUGH = "the points bend or scatter more than any curve of this GP: are the 
 _NEGLIGIBLE = 20.0
 # Between two nodes, ln L is assumed to rise by at most this times the square of `Axis.step`.
 _NO_PEAK = 120.0
+# The probabilities of the 68% limits of H0.
+_LIMITS = (0.16, 0.84)
 # A change of 1 in ln evidence is taken as seriously as a shift of H0 by this many σ.
 _EVIDENCE_AS_SHIFT = 0.1
 # The posterior of ℓ is piled against its lower limit if the mean of ln ℓ is in this share of the
@@ -83,13 +85,19 @@ def distance(first: GaussianMixture, second: GaussianMixture) -> Array:
 
 
 def marginalise(process: Process, grid: HyperparameterGrid, results: NodeResults) -> Solution:
-    """Average over log-uniform priors. The check leaves out every other node."""
+    """Average over log-uniform priors. The check leaves out every other node.
+
+    It compares the quantiles too, because a skewed posterior's 68% limits can move several times as
+    far as its mean does, and heavy tails inflate the standard deviation that `distance` divides by.
+    """
     H0 = mixture(grid, results)
     crude = mixture(grid.thinned(), NodeResults(*(x[:, ::2, ::2, ::2] for x in results)))
+    limits, crude_limits = H0.quantiles(_LIMITS), crude.quantiles(_LIMITS)
+    shift = np.abs(limits - crude_limits).max(axis=1) / (np.ptp(limits, axis=1) / 2)
     low, high = np.log(process.lengths)
     mean_log_length = node_probabilities(H0) @ grid.log_values[0].ravel()
     piled_up = mean_log_length < low + _PILED_UP * (high - low)
-    return Solution(H0, distance(H0, crude), piled_up, _NEGLIGIBLE)
+    return Solution(H0, np.maximum(distance(H0, crude), shift), piled_up, _NEGLIGIBLE)
 
 
 def maximise(process: Process, grid: HyperparameterGrid, results: NodeResults) -> Solution:
