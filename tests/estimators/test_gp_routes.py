@@ -188,6 +188,12 @@ def test_the_grid_is_refined_until_the_limits_of_a_skewed_posterior_settle():
     assert found.quantiles[0, 1:4] == pytest.approx(expected, abs=0.01 * found.error[0])
 
 
+def test_a_peak_beside_the_last_length_is_found_on_a_finer_grid():
+    gp, batch, found, alone = answered_case("few subsets", 126)
+    assert 50 < gp.fit(batch.table(1)).diagnostics["length"] < 60
+    assert_close(found, alone, 0.005, gp)
+
+
 def test_a_second_peak_that_could_be_higher_is_noticed():
     x = np.arange(20.0)
     profiles = np.array(

@@ -103,21 +103,24 @@ def marginalise(process: Process, grid: HyperparameterGrid, results: NodeResults
 def maximise(process: Process, grid: HyperparameterGrid, results: NodeResults) -> Solution:
     """Take the global maximum of the marginal likelihood, which may have several peaks.
 
-    The check interpolates through fewer nodes, and is valid only if no kink lies among them. At a
-    limit of ℓ the curve has decayed into its mean or into noise, and so has its error bar, which is
-    why such a table is declined.
+    The check interpolates through fewer nodes. It is valid only if they lie on both sides of the
+    peak, with no kink among them, since otherwise both polynomials err alike. At a limit of ℓ the
+    curve has decayed into its mean or into noise, and so has its error bar, which is why such a
+    table is declined.
     """
     (profile,), _ = at_maximum([results.log_likelihood], _CRUDE_WIDTH, axes=2)
     is_limit = np.isclose(grid.length.values[[0, -1]], process.lengths)
     fits_as_well = profile[:, [0, -1]] > profile.max(axis=1, keepdims=True) - _NO_WORSE
     at_limit = (is_limit & fits_as_well).any(axis=1)
     # Only the lengths around the best one take part in the precise search.
-    first = (profile.argmax(axis=1) - _WIDTH // 2).clip(0, grid.length.count - _WIDTH)
+    best = profile.argmax(axis=1)
+    first = (best - _WIDTH // 2).clip(0, grid.length.count - _WIDTH)
     near = (np.arange(len(profile)) * grid.length.count + first)[:, None] + np.arange(_WIDTH)
     around_best = [values.reshape(-1, *grid.shape[1:]).take(near, axis=0) for values in results]
     (H0, _), (crude, near_kink) = (_at_peak(around_best, n) for n in (_WIDTH, _CRUDE_WIDTH))
     error = _PEAK_SAFETY_FACTOR * distance(H0, crude)
-    error[near_kink | has_rival(profile, H0.log_weights)] = np.inf
+    is_one_sided = np.minimum(best, grid.length.count - 1 - best) < _CRUDE_WIDTH // 2
+    error[near_kink | is_one_sided | has_rival(profile, H0.log_weights)] = np.inf
     # How far a peak can rise above the nodes around it falls as the square of their spacing.
     margin = _NO_PEAK * max(grid.length.step, grid.amplitude.step) ** 2
     return Solution(H0, np.where(at_limit, 0, error), at_limit, margin)

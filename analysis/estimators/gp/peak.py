@@ -69,7 +69,7 @@ def _along_last_axis(quantities: list[Array], width: int) -> list[Array]:
     for _ in range(_NEWTON_STEPS):
         step = _values(x, slope) / np.maximum(-_values(x, curvature), _LEAST_CURVATURE)
         x = (x + step).clip(low, high)
-    found = [_values(x, polynomial) for polynomial in polynomials]
+    found = [np.asarray(_values(x, polynomial)) for polynomial in polynomials]
     return [quantity.reshape(shape) for quantity in (*found, np.abs(x) == half)]
 
 
