@@ -10,6 +10,7 @@ import numpy as np
 from analysis.arrays import Array
 from analysis.errors import InputError
 from analysis.estimators.estimates import Estimates
+from analysis.models.background import Background
 from analysis.models.priors import DefaultRange, Prior
 from analysis.posterior import LEVELS, Summary
 
@@ -50,11 +51,28 @@ def cut_limits(priors: Mapping[str, Prior], summaries: Mapping[str, Summary]) ->
     return wider
 
 
-def may_pile_up(prior: Prior, centre: Array | float, sd: Array | float) -> Array:
+def _must_be_measured(prior: Prior) -> bool:
+    return isinstance(prior, DefaultRange) and bool(prior.check)
+
+
+def may_pile_up(prior: Prior, centre: Array, sd: Array) -> Array:
     """The mask of the posteriors that are near enough to a limit for a fit to be refused."""
     low, high = prior.bounds
-    is_near = np.minimum(centre - low, high - centre) < _CLEAR * sd
-    return is_near & bool(isinstance(prior, DefaultRange) and prior.check)
+    return (np.minimum(centre - low, high - centre) < _CLEAR * sd) & _must_be_measured(prior)
+
+
+def near_limits(priors: Mapping[str, Prior], draws: Background) -> Array:
+    """The mask of the draws at which a posterior that piles up has its outermost 2.5%.
+
+    The central 68% cannot be wider than the prior, which bounds the gap in `_crowding`.
+    """
+    is_near = np.zeros(len(draws), bool)
+    for name, prior in priors.items():
+        if _must_be_measured(prior):
+            low, high = prior.bounds
+            gap = (high - low) * 0.025 / (0.68 * _PILED_UP)
+            is_near |= np.minimum(draws[name] - low, high - draws[name]) < gap
+    return is_near
 
 
 def piles_up(prior: Prior, estimates: Estimates) -> Array:

@@ -227,3 +227,12 @@ def test_medians_alone_are_declined_like_any_other_quantiles(cc33):
     for count in (2, 3):
         found = h0.Exact().fit_batch(batch[:count], (0.5,))
         np.testing.assert_allclose(found.median, expected.median[:count], atol=0.005)
+
+
+def test_draws_that_miss_a_thin_tail_are_improved_and_not_abandoned(cc33, monkeypatch):
+    probes = load_probes("desi-dr2,pantheon-plus")
+    batch = Batch.of(cc33, np.arange(32).reshape(8, 4))
+    expected = h0.Exact(h0.CPL).fit(h0.Likelihood(batch.table(7), probes)).H0
+    monkeypatch.setattr(h0.Exact, "answer_in_study", None)
+    found = h0.Exact(h0.CPL).fit_batch(batch, LEVELS, probes)
+    assert found.median[7] == pytest.approx(expected.median, abs=0.03 * expected.sd)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import partial
+from itertools import compress
 
 import numpy as np
 
@@ -13,13 +13,12 @@ from analysis.estimators.estimates import Estimates
 from analysis.estimators.exact.conditionals import Conditionals
 from analysis.estimators.exact.draws import weighted_draws
 from analysis.estimators.exact.quadrature import MAX_DIMENSIONS, converge, log_peaks, summed
-from analysis.estimators.limits import may_pile_up, piles_up
+from analysis.estimators.limits import near_limits
 from analysis.estimators.parametric import Answer, Parametric
 from analysis.estimators.sampling.importance import (
     SobolDraws,
-    adapted,
     importance_sample,
-    sobol_draws,
+    improving_draws,
 )
 from analysis.estimators.sampling.reweighting import covering, reweighted
 from analysis.estimators.sampling.weights import WeightedDraws
@@ -36,8 +35,8 @@ _RIM_DEPTH = 9.0  # in ln p; a Gaussian has 1e-5 of its mass beyond that
 _CHUNK_SIZES = (8192, 4096, 1024)  # tables in one piece of work, for 0, 1 and more parameters
 _MOST_BATCH_DIMENSIONS = 2  # with more, reweighting takes fewer draws than quadrature takes nodes
 _ELEMENTS_AT_ONCE = 2**16  # tables times nodes, in arrays that stay in the processor's cache
-# The draws that are reweighted. Tables that have their own probes differ more, and need more.
-_SHARED_DRAWS, _SHARED_DRAWS_FOR_MOCKS = 2**15, 2**17
+_DRAWS_PER_FIT = 2**15  # a single fit takes about as long as making this many shared draws
+_MOST_SHARED_DRAWS = 2**18  # more would need gigabytes
 
 
 @dataclass(frozen=True)
@@ -118,8 +117,8 @@ class Exact(Parametric):
                 found = self._on_shared_draws(batch, levels, likelihood, mocks)
         if not (left := found.declined).any():
             return found
-        own_mocks = [probes for probes, is_left in zip(mocks, left, strict=False) if is_left]
-        return found.replacing(left, super().estimates(batch[left], levels, likelihood, own_mocks))
+        singly = super().estimates(batch[left], levels, likelihood, [*compress(mocks, left)])
+        return found.replacing(left, singly)
 
     def _on_shared_nodes(self, batch: Batch, levels: tuple[float, ...]) -> Estimates:
         whole, parts = Conditionals.of(self.model, batch), []
@@ -137,21 +136,30 @@ class Exact(Parametric):
     def _on_shared_draws(
         self, batch: Batch, levels: tuple[float, ...], likelihood: Likelihood, mocks: MockProbes
     ) -> Estimates:
-        target = Target(self.model, covering(likelihood, batch, mocks))
-        count, rng = _SHARED_DRAWS_FOR_MOCKS if mocks else _SHARED_DRAWS, np.random.default_rng(0)
-        target, mixture = adapted(target, rng)
-        draws = next(sobol_draws(target, mixture, count, rng))
-        background = target.background(draws.points)
-        varied = target.data_sets if mocks else target.data_sets[:1]
-        with np.errstate(all="ignore"):
-            log_weights = draws.log_weights + sum(data.deviance(background) for data in varied) / 2
-            marginal = partial(reweighted, background, log_weights, batch, mocks=mocks)
-            found = marginal(levels)
-            # A table whose own fit would be refused for another parameter, such as r_d, gets none.
-            for name, summary in zip(list(target.priors)[1:], draws.summaries[1:], strict=True):
-                if may_pile_up(prior := target.priors[name], summary.mean, summary.sd):
-                    found = found.declining(piles_up(prior, marginal(LEVELS, parameter=name)))
+        """More and better draws are made for as long as that is quicker than single fits."""
+        found = Estimates.none(levels, len(batch))
+        for draws in improving_draws(Target(self.model, covering(likelihood, batch, mocks))):
+            left, count = found.declined, len(draws.points)
+            more = _reweighted(draws, batch[left], levels, [*compress(mocks, left)])
+            found = found.replacing(left, more)
+            if found.declined.sum() * _DRAWS_PER_FIT < count or count >= _MOST_SHARED_DRAWS:
+                break
         return found
 
     def chunk_size(self, batch: Batch) -> int:
         return batch.chunk_size(_CHUNK_SIZES[min(2, len(self.model.shape_names))])
+
+
+@np.errstate(all="ignore")
+def _reweighted(
+    draws: SobolDraws, batch: Batch, levels: tuple[float, ...], mocks: MockProbes
+) -> Estimates:
+    """Each table's own data take the place of those that the `draws` were made for."""
+    target, background = draws.target, draws.target.background(draws.points)
+    varied = target.data_sets if mocks else target.data_sets[:1]
+    log_weights = draws.log_weights + sum(data.deviance(background) for data in varied) / 2
+    # Only a table's own fit can tell whether it is refused for a parameter such as r_d.
+    near = near_limits(dict([*target.priors.items()][1:]), background)
+    return reweighted(
+        background, log_weights, batch, levels, mocks, tolerance=_STUDY_TOLERANCE, near_limits=near
+    )

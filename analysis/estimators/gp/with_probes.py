@@ -14,7 +14,6 @@ The linearisation therefore costs draws and not accuracy. If too few draws count
 from __future__ import annotations
 
 import numpy as np
-from scipy.special import ndtri
 
 from analysis.arrays import Array
 from analysis.errors import InputError, OutOfReach
@@ -27,7 +26,7 @@ from analysis.estimators.gp.interpolation import condition, first_converged, int
 from analysis.estimators.gp.other_data import OtherData
 from analysis.estimators.gp.process import Process
 from analysis.estimators.gp.reconstruction import CurveSample
-from analysis.estimators.sampling.reweighting import reweighted
+from analysis.estimators.sampling.reweighting import is_accurate, reweighted
 from analysis.estimators.sampling.weights import WeightedDraws, systematic_resample
 from analysis.models.priors import DefaultRange
 from analysis.tables.batch import Batch
@@ -47,8 +46,6 @@ _COUNTS, _SHARED_COUNTS = DRAWS * np.array([1, 4, 32]), DRAWS * np.array([4, 8, 
 _ENOUGH, _HEAVIEST = 600, 0.004
 # A single fit takes about as long as making this many shared draws.
 _DRAWS_PER_FIT = 6000
-# This many draws that are neighbours in H0 count as one stratum.
-_STRATUM = 16
 
 
 def _most_probable(gp: KnotGP, grid: HyperparameterGrid, data: OtherData) -> tuple[Array, Array]:
@@ -135,24 +132,6 @@ class LinearisedPosterior:
         return WeightedDraws(points, log_weights), h, theta, logs
 
 
-def _is_accurate(weights: Array) -> Array:
-    """Whether the median and the 68% limits of H0 reach `_AIM`, for each row of the `weights`.
-
-    The draws are in rising order of H0. They are stratified in H0, so noise comes only from the
-    scatter of the weights within a stratum. With S the sum of squares of that scatter and W the
-    total weight, the probability p below a quantile has the variance Σ S (is_below - p)² / W².
-    Dividing its root by the normal density at p turns it into a shift of the quantile in σ. This is
-    an upper bound, since the draws are spread evenly in other directions too.
-    """
-    strata, p = weights.reshape(len(weights), -1, _STRATUM), np.array([0.16, 0.5, 0.84])
-    sums = strata @ np.ones(_STRATUM, weights.dtype)
-    scatter = (_STRATUM * np.einsum("tsd,tsd->ts", strata, strata) - sums**2) / (_STRATUM - 1)
-    total = sums.sum(axis=1, keepdims=True)
-    is_below = (sums.cumsum(axis=1) / total)[:, None] < p[:, None]
-    variance = np.matvec((is_below - p[:, None]) ** 2, scatter) / total**2
-    return (variance < _AIM**2 * np.exp(-(ndtri(p) ** 2)) / (2 * np.pi)).all(axis=1)
-
-
 def _chronometer_chi2(data: OtherData, knots: Array, h: Array) -> Array:
     """χ² for each curve, up to a constant."""
     table = data.likelihood.chronometers
@@ -168,7 +147,7 @@ def sample_jointly(process: Process, data: OtherData) -> CurveSample:
         draws, h, theta, logs = proposal.draw(count, rng)
         by_H0 = np.argsort(h[:, 0])
         is_sound = draws.effective_size > _ENOUGH and draws.weights.max() < _HEAVIEST
-        if is_sound and _is_accurate(draws.weights[None, by_H0]).item():
+        if is_sound and is_accurate(draws.weights[None, by_H0], _AIM).item():
             break
     if not is_sound:
         raise OutOfReach(_cause_of_failure(data, np.median(draws.points[:, 1:], axis=0)))
@@ -215,8 +194,6 @@ def estimates(
         background, B = data.background(knots, h, theta), interpolation(knots, left.z)
         used = B.any(axis=(0, 1))
         on_knots = h[:, used], B[:, :, used]
-        more = reweighted(
-            background, log_weights, left, levels, on_knots=on_knots, is_accurate=_is_accurate
-        )
+        more = reweighted(background, log_weights, left, levels, tolerance=_AIM, on_knots=on_knots)
         found = found.replacing(found.declined, more)
     return found

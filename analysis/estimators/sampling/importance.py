@@ -104,26 +104,30 @@ def sobol_draws(
         more = len(table) // _SCRAMBLINGS
 
 
-def adapted(target: Target, rng: np.random.Generator) -> tuple[Target, StudentMixture]:
-    """The target with distances as accurate as its posterior needs, and a mixture to sample it."""
-    count = max(_FEWEST_PARTICLES, _PARTICLES_PER_PARAMETER * len(target.priors))
-    target, _, mixture = explore(target, count, rng)
+def improving_draws(target: Target, count: int = _FEWEST_DRAWS) -> Iterator[SobolDraws]:
+    """Ever better sets of at least `count` draws, which depend on no user's seed.
+
+    Each set has twice as many draws as the last, or else comes from a refitted mixture.
+    """
+    rng = np.random.default_rng(0)
+    particles = max(_FEWEST_PARTICLES, _PARTICLES_PER_PARAMETER * len(target.priors))
+    target, _, mixture = explore(target, particles, rng)
     draws = next(sobol_draws(target, mixture, _ADAPTING_DRAWS, rng))
-    return target, draws.refitting(mixture, rng)
+    for refits in range(_MOST_REFITS + 1):
+        mixture = draws.refitting(mixture, rng)
+        for draws in sobol_draws(target, mixture, count, rng):
+            yield draws
+            count = len(draws.points)
+            is_poor = draws.effective_size < _POOR_EFFICIENCY * count
+            if count >= _MOST_DRAWS or is_poor and refits < _MOST_REFITS:
+                break
 
 
 def importance_sample(target: Target, tolerance: float = TOLERANCE) -> SobolDraws:
-    """Weighted draws whose `error` is below the tolerance. They depend on no user's seed."""
-    rng, count = np.random.default_rng(0), int(_FEWEST_DRAWS * (TOLERANCE / tolerance) ** 2)
-    target, mixture = adapted(target, rng)
-    for refits in range(_MOST_REFITS + 1):
-        for draws in sobol_draws(target, mixture, count, rng):
-            if max(draws.error, draws.log_mass_error) < tolerance:
-                return draws
-            is_poor = draws.effective_size < _POOR_EFFICIENCY * len(draws.points)
-            if len(draws.points) >= _MOST_DRAWS or is_poor and refits < _MOST_REFITS:
-                break
-        mixture, count = draws.refitting(mixture, rng), len(draws.points)
+    """Weighted draws whose `error` is below the tolerance."""
+    for draws in improving_draws(target, int(_FEWEST_DRAWS * (TOLERANCE / tolerance) ** 2)):
+        if max(draws.error, draws.log_mass_error) < tolerance:
+            return draws
     raise OutOfReach(
         f"after {len(draws.points):,} draws, importance sampling is still uncertain by "
         f"{draws.error:.2g}σ, and by {draws.log_mass_error:.2g} in ln evidence; use emcee, or "

@@ -8,9 +8,10 @@ every table and draw.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 import numpy as np
+from scipy.special import ndtri
 
 from analysis.arrays import Array
 from analysis.estimators.estimates import Estimates
@@ -19,14 +20,15 @@ from analysis.likelihood.dataset import DataSet, MockProbes
 from analysis.likelihood.joint import Likelihood
 from analysis.likelihood.knots import Knots, KnotStatistics
 from analysis.models.background import Background
+from analysis.posterior import LEVELS
 from analysis.tables.batch import Batch
 from analysis.tables.covariance import Covariance
 
 _ENLARGEMENT = np.sqrt(3)  # of the errors; a mock's posterior is displaced by about its own width
-_LEAST_EFFECTIVE = 2000  # draws, which give a 68% limit to about 0.03σ
 _NEGLIGIBLE = 5e-3  # the error of a curve, in standard deviations of the whole table
 _KNOTS = 32  # for tables that are long, or that have redshifts of their own
 _EXAMINED_DRAWS = 512
+_IMPOSSIBLE = -1e30  # the log weight of a draw with no universe; infinity would give NaN
 _TABLES_AT_ONCE = 64
 _GROUP = 16  # neighbours in H0, whose weights are summed before the quantiles are found
 
@@ -50,8 +52,22 @@ def covering(likelihood: Likelihood, batch: Batch, mocks: MockProbes = ()) -> Li
     return Likelihood(table, varied or likelihood.probes)
 
 
-def _has_enough_draws(weights: Array) -> Array:
-    return weights.sum(axis=1) ** 2 / np.vecdot(weights, weights) > _LEAST_EFFECTIVE
+def is_accurate(weights: Array, tolerance: float) -> Array:
+    """Whether the median and the 68% limits of H0 have a standard error below `tolerance` σ.
+
+    Each row of the `weights` is one table's, for draws in rising order of H0. The draws are spread
+    evenly in H0, so noise comes mainly from the scatter of the weights among neighbours. With S the
+    sum of squares of that scatter and W the total weight, the probability p below a quantile has
+    the variance Σ S (is_below - p)² / W². Dividing its root by the normal density at p turns it
+    into a shift of the quantile in σ. For Sobol draws the true error is about 0.6 of this.
+    """
+    strata, p = weights.reshape(len(weights), -1, _GROUP), np.array([0.16, 0.5, 0.84])
+    sums = strata @ np.ones(_GROUP, weights.dtype)
+    scatter = (_GROUP * np.einsum("tsd,tsd->ts", strata, strata) - sums**2) / (_GROUP - 1)
+    total = sums.sum(axis=1, keepdims=True)
+    is_below = (sums.cumsum(axis=1) / total)[:, None] < p[:, None]
+    variance = np.matvec((is_below - p[:, None]) ** 2, scatter) / total**2
+    return (variance < tolerance**2 * np.exp(-(ndtri(p) ** 2)) / (2 * np.pi)).all(axis=1)
 
 
 def reweighted(
@@ -61,9 +77,9 @@ def reweighted(
     levels: tuple[float, ...],
     mocks: MockProbes = (),
     *,
-    parameter: str = "H0",
+    tolerance: float,
+    near_limits: Array | None = None,
     on_knots: tuple[Array, Array] | None = None,
-    is_accurate: Callable[[Array], Array] = _has_enough_draws,
 ) -> Estimates:
     """H0 for each table, or NaN for one that the draws do not cover well enough.
 
@@ -74,26 +90,28 @@ def reweighted(
         batch: The tables.
         levels: The probabilities of the quantiles that are wanted.
         mocks: The probes that differ from table to table, if any do.
-        parameter: What to estimate in place of H0.
+        tolerance: The largest Monte Carlo error, in σ, at which a table gets an answer.
+        near_limits: A mask of draws. A table that gives them 2.5% of its weight gets no answer.
         on_knots: For curves that are defined by their values at knots: those values, and the matrix
             that interpolates them to the batch's rows, shape (1 or tables, rows, knots).
-        is_accurate: Maps the weights (tables, draws in rising order of H0) to the mask of the
-            tables that get an answer.
     """
     is_real = np.isfinite(log_weights)
     terms = [_chronometer_terms(background, is_real, batch, on_knots)]
     terms += [_probe_terms(background, copies) for copies in zip(*mocks, strict=True)]
     terms += [(np.ones((len(batch), 1)), log_weights[None])]
-    order = np.argsort(background[parameter])
+    order = np.argsort(background["H0"])
     of_tables = np.hstack([term[0] for term in terms])
     of_draws = np.where(is_real, np.vstack([term[1] for term in terms]), 0)[:, order]
-    values, is_real, parts = background[parameter][order], is_real[order], []
+    of_draws[-1, ~is_real[order]] = _IMPOSSIBLE
+    H0, parts = background["H0"][order], []
     for start in range(0, len(batch), _TABLES_AT_ONCE):
         logs = of_tables[start : start + _TABLES_AT_ONCE] @ of_draws
-        logs[:, ~is_real] = -np.inf
         logs -= logs.max(axis=1, keepdims=True)
         weights = np.exp(logs.clip(-40), dtype=np.float32)
-        parts.append(_estimates(values, weights, levels).declining(~is_accurate(weights)))
+        is_sound = is_accurate(weights, tolerance)
+        if near_limits is not None:
+            is_sound &= weights[:, near_limits[order]].sum(axis=1) < LEVELS[0] * weights.sum(axis=1)
+        parts.append(_estimates(H0, weights, levels).declining(~is_sound))
     return Estimates.join(parts)
 
 
@@ -135,11 +153,11 @@ def _probe_terms(background: Background, copies: Sequence[DataSet]) -> tuple[Arr
     return np.column_stack([offsets, np.ones(len(copies))]), of_draws
 
 
-def _estimates(values: Array, weights: Array, levels: tuple[float, ...]) -> Estimates:
-    """From `weights` (tables, draws) for draws in rising order of their `values`."""
+def _estimates(H0: Array, weights: Array, levels: tuple[float, ...]) -> Estimates:
+    """From `weights` (tables, draws) for draws in rising order of H0."""
     groups = weights.reshape(len(weights), -1, _GROUP) @ np.ones(_GROUP, np.float32)
     cdf = np.cumsum(groups, axis=1, dtype=float)
-    total, middles, ends = cdf[:, -1], values[_GROUP // 2 :: _GROUP], values[_GROUP - 1 :: _GROUP]
+    total, middles, ends = cdf[:, -1], H0[_GROUP // 2 :: _GROUP], H0[_GROUP - 1 :: _GROUP]
     quantiles = np.array([np.interp(row[-1] * np.array(levels), row, ends) for row in cdf])
     mean = groups @ middles / total
     sd = np.sqrt(np.vecdot(groups, (middles - mean[:, None]) ** 2) / total)
