@@ -194,6 +194,11 @@ def test_a_peak_beside_the_last_length_is_found_on_a_finer_grid():
     assert_close(found, alone, 0.005, gp)
 
 
+def test_precise_tables_are_not_trusted_to_the_first_grid():
+    gp, batch, _, _ = answered_case("mocks", 153)
+    assert_close(gp.fit_batch(batch), Estimator.fit_batch(gp, batch), 0.015, gp)
+
+
 def test_a_second_peak_that_could_be_higher_is_noticed():
     x = np.arange(20.0)
     profiles = np.array(

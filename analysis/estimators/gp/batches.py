@@ -16,6 +16,10 @@ from analysis.tables.batch import Batch
 
 # The largest `Solution.error` of a table in a study, whose true error is then about 0.01σ.
 _TOLERANCE = 0.05
+# The more precise a table, the faster its likelihood varies with ℓ. If it varies between the nodes,
+# a best fit and its check can agree by chance. On the first grid that happened for random tables
+# with a total signal-to-noise ratio above 500, and on the second for none. The paper's has 44.
+_PRECISE = 200
 # After this many grids, or with more nodes than this, the remaining tables are fitted one by one.
 _MOST_GRIDS, _MOST_NODES = 4, 10_000
 # The tables in one chunk are about a second's work, which is enough to repay what they share.
@@ -40,13 +44,15 @@ def estimates(
     """
     found, left = Estimates.none(levels, len(batch)), np.ones(len(batch), bool)
     grid, treatment = HyperparameterGrid.of(process), marginalise if average else maximise
-    for _ in range(_MOST_GRIDS):
+    is_precise = np.linalg.norm(batch.H / batch.sigma, axis=1).max() > _PRECISE
+    for attempt in range(_MOST_GRIDS):
+        tolerance = 0 if is_precise and not average and not attempt else _TOLERANCE
         parts, unresolved, needed = [], [], np.zeros(grid.shape, bool)
         # Rounding can leave NaN at a node. That table's error is then NaN too, so it stays `left`.
         with np.errstate(invalid="ignore", divide="ignore"):
             for results in in_blocks(process, batch[left], grid):
                 H0, error, at_limit, margin = treatment(process, grid, results)
-                unresolved.append(~(error < _TOLERANCE))
+                unresolved.append(~(error <= tolerance))
                 parts.append(_summarise(H0, levels).declining(unresolved[-1] | at_limit))
                 needed |= needed_nodes(results.log_likelihood[unresolved[-1]], margin)
         found = found.replacing(left, Estimates.join(parts))
