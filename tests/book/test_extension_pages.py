@@ -48,7 +48,7 @@ def test_a_figure_links_to_its_cell_and_to_the_drawing_code(toy):
     assert "curves.measurements(" in article(toy).select_one(cell).get_text()
     name, line = drawing.split(".html#")
     first = article(toy, name).find(id=line)
-    assert "def measurements(" in first.get_text() + first.find_next_sibling().get_text()
+    assert "def draw_points(" in first.get_text() + first.find_next_sibling().get_text()
 
 
 def test_a_table_downloads_as_data_and_its_text_stays_text(toy):
