@@ -39,8 +39,8 @@ _LAST_STEP, _MOST_STEPS = 0.5, 8
 # The Monte Carlo error of H0's quantiles has to be below this many σ, which is a quarter of the
 # 0.03σ by which a table in a study may differ from its own fit.
 _AIM = 0.0075
-# The numbers of draws that are tried in turn, by one fit and by the tables of a study together.
-_COUNTS, _SHARED_COUNTS = DRAWS * np.array([1, 4, 32]), DRAWS * np.array([4, 8, 32])
+# The numbers of draws that one fit tries in turn, and that a study adds in turn to those it shares.
+_COUNTS, _SHARED_COUNTS = DRAWS * np.array([1, 4, 32]), DRAWS * np.array([4, 4, 24])
 # With fewer effective draws than `_ENOUGH`, the median is not good to 0.05σ. A draw with more than
 # the share `_HEAVIEST` of all the weight betrays a tail that the others do not reach.
 _ENOUGH, _HEAVIEST = 600, 0.004
@@ -185,12 +185,14 @@ def estimates(
     The table in `data` has to cover all of them.
     """
     found, proposal = Estimates.none(levels, len(batch)), LinearisedPosterior(process, data)
+    knots, rng, rounds = proposal.gp.z, np.random.default_rng(0), []
     for count in _SHARED_COUNTS:
         if found.declined.sum() * _DRAWS_PER_FIT < count:
             break
-        draws, h, theta, _ = proposal.draw(count, np.random.default_rng(0))
-        knots, left = proposal.gp.z, batch[found.declined]
-        log_weights = draws.log_weights + _chronometer_chi2(data, knots, h) / 2
+        draws, h, theta, _ = proposal.draw(count, rng)
+        rounds.append((h, theta, draws.log_weights + _chronometer_chi2(data, knots, h) / 2))
+        h, theta, log_weights = map(np.concatenate, zip(*rounds, strict=True))
+        left = batch[found.declined]
         background, B = data.background(knots, h, theta), interpolation(knots, left.z)
         used = B.any(axis=(0, 1))
         on_knots = h[:, used], B[:, :, used]
