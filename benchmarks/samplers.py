@@ -5,6 +5,7 @@ With probes the peers are lent our compressed, vectorised likelihood, so only th
 
 from __future__ import annotations
 
+import time
 from collections.abc import Callable, Iterator
 from functools import partial
 
@@ -23,12 +24,16 @@ from benchmarks.timing import empty_cache, timed
 
 PROBES = "desi-dr2,pantheon-plus"
 _MEDIAN_TO_A_TWENTIETH = np.pi / 2 / 0.05**2  # effective samples: its error is σ √(π / 2N)
-_EVIDENCE_TO_A_FIFTIETH = 2500  # effective samples: the error of ln Z is 1 / √N
+# Effective samples. The error of ln Z is 1 / √N, and that of a median is as above.
+_ACCURACIES = {"to 0.02 in ln evidence": 2500, "to 0.005σ in the medians": 62_500}
 _KNOTS = 16  # for emcee's Gaussian process
 
 
-def nautilus_evidence(target: Target) -> float:
-    """The quickest settings that we found, stopped at the error of 0.02 that `exact` promises."""
+def nautilus_runs(target: Target) -> Iterator[tuple[float, float]]:
+    """The seconds so far and ln evidence, as one run reaches each of `_ACCURACIES` in turn.
+
+    These are the quickest settings that we found.
+    """
     import nautilus
 
     priors = list(target.priors.values())
@@ -45,8 +50,10 @@ def nautilus_evidence(target: Target) -> float:
         vectorized=True,
         seed=SEED,
     )
-    sampler.run(n_eff=_EVIDENCE_TO_A_FIFTIETH, discard_exploration=True)
-    return sampler.log_z + target.log_normalisation
+    started = time.perf_counter()
+    for effective in _ACCURACIES.values():
+        sampler.run(n_eff=effective, discard_exploration=True)
+        yield time.perf_counter() - started, sampler.log_z + target.log_normalisation
 
 
 def evidence() -> Iterator[Race]:
@@ -59,10 +66,10 @@ def evidence() -> Iterator[Race]:
         ours, found = timed(partial(h0.compare, table, [model], probes=PROBES), repeats=2)
         # Both sides get distances that are as accurate as this posterior needs.
         target = Target.of(model, likelihood).resolving(found[model.name].samples)
-        theirs, nested = timed(partial(nautilus_evidence, target))
-        gap = abs(found[model.name].diagnostics["log_evidence"] - nested)
-        agreement = require(gap < 0.1, f"ln evidence {gap:.2f} apart")
-        yield Race(work, "nautilus", theirs, ours, goal, agreement)
+        for accuracy, (theirs, nested) in zip(_ACCURACIES, nautilus_runs(target), strict=True):
+            gap = abs(found[model.name].diagnostics["log_evidence"] - nested)
+            agreement = require(gap < 0.1, f"ln evidence {gap:.3f} apart")
+            yield Race(work, f"nautilus, {accuracy}", theirs, ours, goal, agreement)
 
 
 def differential_evolution(
