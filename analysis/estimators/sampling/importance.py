@@ -33,7 +33,10 @@ TOLERANCE = 0.005
 _SCRAMBLINGS, _BITS = 16, 30  # the second is the resolution of SciPy's Sobol points
 _ADAPTING_DRAWS, _FEWEST_DRAWS, _MOST_DRAWS = 2**13, 2**15, 2**20
 # If fewer of the draws are effective, a better mixture is worth more than further draws.
-_POOR_EFFICIENCY, _MOST_REFITS = 0.3, 4
+_POOR_EFFICIENCY, _MOST_REFITS = 0.3, 5
+# While the draws are still few, a refit is cheap, so the first refits ask for more. For CPL with
+# BAO they halve the error, and so save three quarters of the draws.
+_GOOD_EFFICIENCY, _EAGER_REFITS = 0.7, 2
 _FEWEST_PARTICLES, _PARTICLES_PER_PARAMETER = 1024, 384
 _CHECKED_LEVELS = np.array([0.16, 0.5, 0.84])
 _CHUNK = 2**11  # points whose intermediate arrays stay in the processor's cache
@@ -118,7 +121,9 @@ def improving_draws(target: Target, count: int = _FEWEST_DRAWS) -> Iterator[Sobo
         for draws in sobol_draws(target, mixture, count, rng):
             yield draws
             count = len(draws.points)
-            is_poor = draws.effective_size < _POOR_EFFICIENCY * count
+            is_eager = count == _FEWEST_DRAWS and refits < _EAGER_REFITS
+            wanted = _GOOD_EFFICIENCY if is_eager else _POOR_EFFICIENCY
+            is_poor = draws.effective_size < wanted * count
             if count >= _MOST_DRAWS or is_poor and refits < _MOST_REFITS:
                 break
 
