@@ -91,6 +91,4 @@ class Batch(BatchErrors):
         if one.dropped.size:
             return table.take(np.delete(np.arange(self.rows), one.dropped[0]))
         # Tables with the same errors share one Cholesky factor and one inverse.
-        sigma, correlation = one.noise.sigma, one.noise.correlation
-        single = sigma.ndim == 1 and (correlation is None or correlation.ndim == 2)
-        return table.changed({"noise": one.noise}) if single else table
+        return table.changed({"noise": one.noise}) if one.noise.is_single else table

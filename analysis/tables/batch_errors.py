@@ -95,6 +95,9 @@ class BatchErrors:
             if len(v) == 1:  # One large product is faster than many small ones.
                 return (left.reshape(-1, self.rows) @ v[0]).reshape(len(left), -1, v.shape[2])
             return left @ v
+        if not self.dropped.size and self.noise.is_single:
+            # Factorising a matrix takes a sixth of the time that inverting it does.
+            return self.noise.whiten(u.mT) @ self.noise.whiten(v.mT).mT
         solved, lost = self._solve(u)
         if not self.dropped.size:
             return solved.mT @ v

@@ -37,6 +37,11 @@ class Covariance:
         correlation = np.eye(self.sigma.shape[-1]) if self.correlation is None else self.correlation
         return correlation * self.sigma[..., :, None] * self.sigma[..., None, :]
 
+    @property
+    def is_single(self) -> bool:
+        """Whether this is one matrix, with no leading axis of tables."""
+        return self.sigma.ndim == 1 and (self.correlation is None or self.correlation.ndim == 2)
+
     @cached_property
     def precision(self) -> Array:
         """C⁻¹."""
