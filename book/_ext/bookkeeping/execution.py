@@ -47,6 +47,8 @@ def kernel_environment(build: Path, kernels: int) -> dict[str, str]:
     return (defaults | os.environ) | {
         "H0_BOOK_BUILD": str(build),
         "H0_PROGRESS": "0",
+        # The kernels already fill the cores. Threads that compete for them slow PyTorch tenfold.
+        "OMP_NUM_THREADS": "1",
         "LOKY_MAX_CPU_COUNT": str(cpu_count() // kernels),
         "PYTHONPATH": os.pathsep.join(paths),
         # A backend chosen for the desktop would leave figures without an image.
